@@ -6,6 +6,7 @@ import { BoardFeed } from "./board/board-feed";
 import { BoardPage } from "./board/board-page";
 import { Chats } from "./chat/chats";
 import { CommandTerminals } from "./chat/command-terminals";
+import { Drafts } from "./chat/drafts";
 import { Reader } from "./chat/reader";
 import { registerQuickFix, type Fix } from "./editor/fix-action";
 import { attachToDaemon, attachToTeamServer, reportSaves } from "./editor/attach";
@@ -91,7 +92,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const terminals = new CommandTerminals(server, (sessionId): boolean => chat.isShowing(sessionId));
   const board = new BoardFeed(server);
   const needs = new NeedList(server);
-  const chatDependencies = { server, setup, current, changes, rewind, needs, sessions, terminals, board };
+  const drafts = new Drafts(context.globalStorageUri, server, current);
+  const chatDependencies = { drafts, server, setup, current, changes, rewind, needs, sessions, terminals, board };
   const chat = new Chats(context.extensionUri, chatDependencies);
   const reader = new Reader(context.extensionUri, chatDependencies);
   const boardPage = new BoardPage(context.extensionUri, chatDependencies);
@@ -185,11 +187,12 @@ export function activate(context: vscode.ExtensionContext): void {
     serveDiffDocuments(server, changes),
     decorateHunks(changes),
     unseen,
+    drafts,
     notifyOfEndedTurns(unseen),
     notifyOfApprovals(sessions, chat, boardPage),
     ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(name, (argument: never) =>
-        new Promise((resolve) => resolve(run(argument))).catch(reportError),
+      vscode.commands.registerCommand(name, (...given: [never, never]) =>
+        new Promise((resolve) => resolve(run(...given))).catch(reportError),
       ),
     ),
   );

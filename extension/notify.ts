@@ -5,7 +5,7 @@ import { truncate } from "../shared/util/truncate";
 const MAX_NOTIFICATION_CHARACTERS = 200;
 
 /** Command handlers by command id. An error that a handler throws is shown to the user. */
-export type Commands = Record<string, (argument: never) => unknown>;
+export type Commands = Record<string, (argument: never, more: never) => unknown>;
 
 /**
  * Breaks Markdown links. A notification makes `[label](command:…)` clickable, and its text may come from a model or a

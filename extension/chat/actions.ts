@@ -1,15 +1,13 @@
 // Implements the requests that the chat's webview sends to the extension.
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { problemOf } from "../../shared/protocol/errors";
 import { checkpointIdOf } from "../../shared/features/checkpoints/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import type { SessionState } from "../../shared/protocol/session";
-import { foldersOf } from "../../shared/state/session";
 import { isCoordinator } from "../../shared/state/view";
 import type { BoardFeed } from "../board/board-feed";
-import { editorAttachment } from "../editor/mentions";
-import { pathOf, uriOfPath } from "../editor/paths";
+import { uriOfPath } from "../editor/paths";
 import { confirm } from "../notify";
 import { previewProposal } from "../proposals/preview";
 import type { Changes } from "../review/changes";
@@ -21,15 +19,17 @@ import type { FollowedSession } from "../sessions/followed-session";
 import type { SessionList } from "../sessions/session-list";
 import type { Setup } from "../setup/setup";
 import { t } from "../l10n";
-import { projectFolders, setWantsWorktree, workspace } from "../workspace";
+import { projectFolders, setWantsWorktree } from "../workspace";
 import type { CommandTerminals } from "./command-terminals";
+import { composerActions } from "./composer-actions";
+import type { Drafts } from "./drafts";
 import { showImage } from "./image-panel";
 import { CHAT_COMMANDS, type ChatActions } from "./messages";
-import { selectedText } from "./selection";
 
 export interface ChatDependencies {
   server: Server;
   setup: Setup;
+  drafts: Drafts;
   current: CurrentSession;
   changes: Changes;
   rewind: Rewind;
@@ -41,7 +41,7 @@ export interface ChatDependencies {
 
 /** `own` is the session of the chat that asks. The board and the reader have none. */
 export function chatActions(
-  { server, setup, current, rewind, terminals }: ChatDependencies,
+  { server, setup, drafts, current, rewind, terminals }: ChatDependencies,
   own?: FollowedSession,
 ): Omit<ChatActions, "ready" | "typed" | "press"> {
   const session = (): FollowedSession => own ?? current.active;
@@ -88,6 +88,7 @@ export function chatActions(
   }
 
   return {
+    ...composerActions(server, drafts, session),
     existingFiles,
     previewProposal,
     confirm,
@@ -117,45 +118,13 @@ export function chatActions(
     closeRewind: async (restored) => rewind.close(session(), restored),
     fork: async (seq) => vscode.commands.executeCommand("tiller.forkSession", { messageId: String(seq) }),
 
-    async send({ text, mentions, images = [], withSelection, options }) {
-      const files = await existingFiles(mentions);
-      const others = await Promise.all(mentions.filter((mention) => !files.includes(mention)).map(editorAttachment));
-      const paths =
-        session().state && !sessionWithFolders()
-          ? (await Promise.all(files.map(locate))).flatMap((uri) => (uri ? pathOf(uri) : []))
-          : files;
-      const selection = withSelection ? selectedText() : undefined;
-      const attachments = [
-        ...paths.map((path) => ({ path })),
-        ...others.flatMap((attachment) => attachment ?? []),
-        ...images.map((image) => ({ path: "Pasted image", image })),
-        ...(selection ? [selection] : []),
-      ];
-      return session().send(text, attachments, options);
-    },
-
-    listCommands: async () =>
-      session().state && !sessionWithFolders() ? [] : (await server.request("command/list", workspace())).items,
-
-    async askForModel() {
-      const prompt = t("A provider and one of its models, or a tier: min, medium or max");
-      return vscode.window.showInputBox({ title: t("Model"), prompt, placeHolder: "PROVIDER/MODEL" });
-    },
-
-    async searchFiles(query) {
-      const state = sessionWithFolders();
-      const folders = state ? foldersOf(state) : projectFolders();
-      const found = folders.map(async (cwd, index) => {
-        return (await server.request("file/search", { cwd, query })).paths.map((path) =>
-          index ? join(cwd, path) : path,
-        );
-      });
-      return (await Promise.all(found)).flat();
-    },
-
     openImage: (image, label) => showImage(server, image, label),
 
     async openFile(path, line = 1) {
+      if (path.endsWith("/")) {
+        const folder = resolve(sessionWithFolders()?.cwd ?? projectFolders()[0] ?? "", path);
+        return vscode.commands.executeCommand("revealInExplorer", uriOfPath(folder));
+      }
       const uri = await locate(path);
       if (!uri) throw new Error(t("File not found: {0}", path));
       const start = new vscode.Position(Math.max(0, line - 1), 0);

@@ -8,6 +8,7 @@ import type { Commands } from "../notify";
 import type { FollowedSession } from "../sessions/followed-session";
 import type { ChatDependencies } from "./actions";
 import { CHAT_TAB } from "./beside";
+import { attachmentsOf, urisOfMenu } from "./attachments";
 import { Chat } from "./chat";
 import type { Intent } from "./messages";
 
@@ -30,7 +31,9 @@ export class Chats extends DisposableStore {
     "tiller.searchSessions": () => this.openSidebar("history"),
     "tiller.showNeeds": () => this.openSidebar("needs"),
     "tiller.newChatInTab": () => this.openTab(undefined),
-    "tiller.moveChatToTab": () => this.openTab(this.dependencies.current.sidebar.id),
+    "tiller.moveChatToTab": () => this.openTab(this.dependencies.current.sidebar.id, true),
+    "tiller.addToChat": async (clicked?: vscode.Uri, selected?: unknown) =>
+      this.open({ attach: await attachmentsOf(urisOfMenu(clicked, selected)) }),
     "tiller.openSessionInTab": ({ sessionId }: { sessionId: string }) => this.openTab(sessionId),
   };
 
@@ -100,8 +103,8 @@ export class Chats extends DisposableStore {
     return chat;
   }
 
-  private async openTab(sessionId: string | undefined): Promise<void> {
-    const { current } = this.dependencies;
+  private async openTab(sessionId: string | undefined, isMove = false): Promise<void> {
+    const { current, drafts } = this.dependencies;
     const holder = sessionId ? current.find(sessionId) : undefined;
     if (holder === current.sidebar) await holder.show(undefined);
     else if (holder) return current.showInSidebar(sessionId);
@@ -109,7 +112,13 @@ export class Chats extends DisposableStore {
     const isEmpty = !vscode.window.tabGroups.activeTabGroup.tabs.length;
     const column = isEmpty ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
     const panel = vscode.window.createWebviewPanel(CHAT_TAB, t("New chat"), column, { retainContextWhenHidden: true });
-    await this.attachTab(panel, sessionId).open("type");
+    const chat = this.attachTab(panel, sessionId);
+    if (isMove && !sessionId) {
+      await drafts.moveNewChat(current.sidebar, chat.session);
+      // This makes the sidebar load its draft again, which is now empty.
+      await current.sidebar.show(undefined);
+    }
+    await chat.open("type");
   }
 
   private attachTab(panel: vscode.WebviewPanel, sessionId: string | undefined): Chat {

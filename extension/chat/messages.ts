@@ -9,8 +9,10 @@ import type { Method, Params, Result } from "../../shared/protocol/methods";
 import type { Image } from "../../shared/protocol/model";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { Message } from "../../shared/protocol/turn";
+import type { Attachment } from "../../shared/protocol/turn-methods";
 import type { Totals } from "../../shared/state/wording";
 import type { ServerStatus } from "../server/server";
+import type { ComposerActions } from "./composer-messages";
 
 export interface Selection {
   path: string;
@@ -24,8 +26,6 @@ export interface RunningCommand {
   callId: string;
   command: string;
 }
-
-export type Options = Pick<Params<"session/create">, "model" | "effort" | "permissionMode" | "bringUncommitted">;
 
 /** A rewind whose preview is open. */
 export interface RewindRequest {
@@ -117,7 +117,7 @@ export interface Connected {
 }
 
 /** The requests that the webview can send to the extension. */
-export interface ChatActions {
+export interface ChatActions extends ComposerActions {
   /** Reports that the webview has loaded and needs its initial state. */
   ready(): Promise<void>;
   /** Reports that the user is typing in the composer. */
@@ -129,20 +129,9 @@ export interface ChatActions {
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
   /** Sends the answers of one card. */
   answerApprovals(answers: Params<"approval/resolve">[]): Promise<void>;
-  /** Returns false if the user cancelled, so that nothing was sent. `options` apply only to a new session. */
-  send(message: {
-    text: string;
-    mentions: string[];
-    images?: string[];
-    withSelection: boolean;
-    options: Options;
-  }): Promise<boolean>;
   /** A failure is returned and not thrown, so that the form learns its kind. */
   connectProvider(choice: Params<"provider/test">): Promise<Connected | Problem>;
   signIn(params: Params<"provider/beginSignIn">): Promise<void>;
-  askForModel(): Promise<string | undefined>;
-  listCommands(): Promise<Result<"command/list">["items"]>;
-  searchFiles(query: string): Promise<string[]>;
   existingFiles(paths: string[]): Promise<string[]>;
   openFile(path: string, line?: number): Promise<void>;
   openImage(image: Image, label: string): Promise<void>;
@@ -165,8 +154,8 @@ export interface ChatActions {
   run(command: (typeof CHAT_COMMANDS)[number], argument?: object): Promise<void>;
 }
 
-/** What the chat does once it is open: focus the composer, or show the form for a model, the history or Needs You. */
-export type Intent = "type" | "setUp" | "history" | "needs";
+/** What the chat does once it is open: focus the composer, attach files, or show the form for a model, the history or Needs You. */
+export type Intent = "type" | "setUp" | "history" | "needs" | { attach: Attachment[] };
 
 export type ExtensionMessage =
   | { type: "session"; update: SessionUpdate | null }

@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { checkpointIdOf, type RestoreScope } from "../../shared/features/checkpoints/protocol";
 import type { Message } from "../../shared/protocol/turn";
-import type { Attachment } from "../../shared/protocol/turn-methods";
+import { attachAgain } from "../chat/attachments";
 import type { RewindRequest } from "../chat/messages";
 import { DisposableStore } from "../disposable-store";
+import { editorAttachments } from "../editor/mentions";
 import { t } from "../l10n";
 import type { Commands } from "../notify";
 import type { Server } from "../server/server";
@@ -89,19 +90,14 @@ export class Rewind extends DisposableStore {
   /**
    * Rewinds, and sends an edited message. The old conversation stays as a branch. Returns false if the user cancels.
    */
-  async resend(seq: number, { attachments }: Message, text: string): Promise<boolean> {
+  async resend(seq: number, message: Message, text: string): Promise<boolean> {
     const session = this.current.active;
     const { sessionId } = await session.require();
-    const attached = await Promise.all(attachments.map((attachment) => this.attachAgain(attachment)));
+    const attached = await attachAgain(this.server, message);
     const question = t("Go back to before this message, and send the new one?");
     const scope = await this.ask(checkpointIdOf(sessionId, seq), question, ["both", "conversation"]);
     if (!scope) return false;
-    return session.send(text, attached);
-  }
-
-  private async attachAgain({ path, text, image, comment }: Message["attachments"][number]): Promise<Attachment> {
-    if (!image) return { path, text: comment ? `${text}\n\n${comment}` : text };
-    return { path, image: (await this.server.request("blob/read", { blobId: image.blobId })).base64 };
+    return session.send(text, [...(await editorAttachments(text)), ...attached], { readsMentions: true });
   }
 
   private async pick(): Promise<void> {

@@ -76,12 +76,16 @@ export class FollowedSession extends DisposableStore {
   }
 
   /** Returns false if the user cancelled. `options` apply only to a new session. */
-  async send(text: string, attachments: Attachment[], options: Params<"session/create"> = {}): Promise<boolean> {
+  async send(
+    text: string,
+    attachments: Attachment[],
+    { options = {}, readsMentions }: { options?: Params<"session/create">; readsMentions?: boolean } = {},
+  ): Promise<boolean> {
     const rootId = this.state?.lineage?.rootId;
     if (rootId) await this.show(rootId);
     const sessionId = rootId ?? this.id ?? (await this.create(options));
     const cwd = sessionId === ROUTER_ID ? projectFolder() : undefined;
-    if (sessionId) await this.server.request("turn/steer", { sessionId, text, attachments, cwd });
+    if (sessionId) await this.server.request("turn/steer", { sessionId, text, attachments, cwd, readsMentions });
     return Boolean(sessionId);
   }
 

@@ -13,6 +13,9 @@ export interface SessionView {
   live: Delta[];
 }
 
+/** Consecutive events of a conversation, with their rows. */
+export type Stretch = Pick<SessionView, "events" | "items">;
+
 const KEPT_EVENTS = 300;
 
 export function updateView(view: SessionView | null, update: SessionUpdate): SessionView | null {
@@ -44,12 +47,12 @@ export function canRetry({ turn, lastTurnStatus }: SessionState): boolean {
 }
 
 /** The `beforeSeq` of the page above what is shown, if there is one. */
-export function earlierCursor({ events: [first] }: SessionView): number | undefined {
+export function earlierCursor({ events: [first] }: Stretch): number | undefined {
   return first && first.seq > 1 ? first.seq : undefined;
 }
 
 /** Prepends a page of earlier events. A page that does not lead to the first event shown, as after a switch of session, is dropped. */
-export function withEarlier(view: SessionView, page: SessionEvent[]): SessionView {
+export function withEarlier<T extends Stretch>(view: T, page: SessionEvent[]): T {
   if (page.at(-1)?.id !== view.events[0]?.parentId) return view;
   return { ...view, ...eventsWithItems([...page, ...view.events]) };
 }
@@ -59,6 +62,6 @@ export function trimView(view: SessionView): SessionView {
   return view.events.length > 2 * KEPT_EVENTS ? { ...view, ...eventsWithItems(view.events.slice(-KEPT_EVENTS)) } : view;
 }
 
-function eventsWithItems(events: SessionEvent[]): Pick<SessionView, "events" | "items"> {
+export function eventsWithItems(events: SessionEvent[]): Stretch {
   return { events, items: events.reduce(addToTranscript, []) };
 }

@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { takePageErrors } from "../support/editor/page-errors";
 import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
-import { callTool, gate, refuse, say } from "../support/model/script";
+import { callTool, callTools, gate, refuse, say } from "../support/model/script";
+import { png } from "../support/samples";
+import { connect } from "../support/tiller";
 
 const HOSTILE = `<img src=x onerror="document.title='run'"><b>bold</b>
 
@@ -31,7 +33,14 @@ describe("the chat", () => {
       await page.keyboard.press("Home");
       await page.keyboard.press("Shift+End");
       await sees("a.js:1");
-      await chat.getByLabel("Model").selectOption("anthropic/claude-opus-5-6");
+      await chat.getByLabel("Model").click();
+      await page.locator(".quick-input-widget input:focus").fill("opus-5-6");
+      const opus = page.locator(".quick-input-list .monaco-list-row", {
+        hasText: /anthropic\/claude-opus-5-6.*tokens.*\$/,
+      });
+      await opus.waitFor();
+      await editor.screenshot("models");
+      await opus.click();
       await chat.getByLabel("Effort").selectOption("high");
       await chat.getByLabel("Mode", { exact: true }).selectOption("plan");
 
@@ -88,6 +97,16 @@ describe("the chat", () => {
       await button("Copy").click();
       await chat.locator(".codicon-check").waitFor();
       assert.equal(await page.evaluate("navigator.clipboard.readText()"), "const answer: number = 42; // why");
+    });
+
+    it("inserts a code block at the cursor, and copies the whole reply", async () => {
+      const { page, chat, button } = editor;
+      await button("Insert at the cursor").click();
+      await page.locator(".view-line", { hasText: "answer" }).waitFor();
+      await editor.command("File: Revert File");
+      await button("Copy the reply").click();
+      await chat.locator(".actions .codicon-check").waitFor();
+      assert.equal(await page.evaluate("navigator.clipboard.readText()"), HOSTILE);
     });
 
     it("opens a file at the line that the reply names", async () => {
@@ -179,13 +198,255 @@ describe("the chat", () => {
       await editor.screenshot("failure");
       await button("Retry").click();
       await sees("Back again.");
+      assert.deepEqual(await editor.chat.locator(".user-message").allInnerTexts(), [
+        "look around",
+        "only in src",
+        "carry on",
+      ]);
     });
 
     it("goes back to it from a new chat", async () => {
-      const { page, sees } = editor;
+      const { sees } = editor;
+      const { history } = partsOf(editor);
       await editor.newChat();
-      await page.getByRole("treeitem", { name: "look around, Idle" }).click();
+      await history.open();
+      await history.row("look around").locator(".list-main").click();
       await sees("Back again.");
+    });
+  });
+
+  describe("with a user's habits", () => {
+    const valueIs = (field, value) =>
+      field
+        .evaluate(async (element, wanted) => {
+          const deadline = Date.now() + 20_000;
+          while (element.value !== wanted && Date.now() < deadline) await new Promise(requestAnimationFrame);
+          return element.value;
+        }, value)
+        .then((found) => assert.equal(found, value));
+    const draftIs = (text) => valueIs(editor.composer, text);
+    const dropFile = (name, type, bytes) =>
+      editor.composer.evaluate(
+        (field, [name, type, bytes]) => {
+          const dataTransfer = new DataTransfer();
+          dataTransfer.items.add(new File([new Uint8Array(bytes)], name, { type }));
+          field.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+        },
+        [name, type, [...bytes]],
+      );
+
+    it("runs the chat's own commands, and sends no unknown one", async () => {
+      const { chat, sees } = editor;
+      await editor.send("/compcat now");
+      await sees("There is no command /compcat.");
+      await editor.send("/clear");
+      await sees("What shall we work on?");
+      await editor.send("/model claude-sonnet-5-6");
+      await chat.getByLabel("Model: sonnet-5-6").waitFor();
+      await editor.send("/resume");
+      await partsOf(editor).history.close();
+    });
+
+    it("cycles the mode without reaching Bypass, and lets someone tab through", async () => {
+      const { page, chat, composer } = editor;
+      await composer.click();
+      for (const mode of ["acceptEdits", "plan", "default", "acceptEdits", "plan"]) {
+        await page.keyboard.press("Shift+Tab");
+        await valueIs(chat.getByLabel("Mode", { exact: true }), mode);
+      }
+      for (const key of ["Tab", "Shift+Tab", "Shift+Tab"]) await page.keyboard.press(key);
+      await chat.locator("main :focus").waitFor();
+    });
+
+    it("completes a mention from what was typed, however quickly Enter follows", async () => {
+      const { page, chat, composer } = editor;
+      await composer.fill("@");
+      await chat.getByRole("option", { name: "a.js" }).waitFor();
+      await composer.evaluate((field) => {
+        document.execCommand("insertText", false, "plan");
+        setTimeout(() => field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true })));
+      });
+      await draftIs('@"plan b.md" ');
+      await page.keyboard.type("and @nowhere too");
+    });
+
+    it("attaches what is dragged from a tab or dropped from the system", async () => {
+      const { page, composer, button, sees } = editor;
+      await page.getByRole("tab", { name: /^a\.js/ }).hover();
+      await page.mouse.down();
+      const { x, y } = await composer.boundingBox();
+      await page.keyboard.down("Shift");
+      await page.mouse.move(x + 200, y - 100, { steps: 4 });
+      await page.mouse.move(x + 20, y + 10, { steps: 4 });
+      await page.mouse.up();
+      await page.keyboard.up("Shift");
+      await button("Leave a.js out").waitFor();
+      await dropFile("app.bin", "", [1, 0, 2]);
+      await sees(/app\.bin is neither an image nor a text/);
+      await dropFile("log.txt", "text/plain", Buffer.from("It broke."));
+      await button("Leave log.txt out").waitFor();
+      await editor.screenshot("attached");
+    });
+
+    it("folds the reads, and says which mention attached nothing", async () => {
+      const { chat, composer, button, sees, model } = editor;
+      model.follow([
+        callTools(["Read", { file_path: "a.js" }], ["Grep", { pattern: "Ship" }], ["Read", { file_path: "plan b.md" }]),
+        callTool("ExitPlanMode", { plan: "- [x] Look.\n- [ ] Rewrite it all." }),
+      ]);
+      await composer.press("Enter");
+      await button("Read 2 files · 1 search").waitFor();
+      await sees(/Nothing was attached for @nowhere/);
+      assert.deepEqual(await chat.locator(".user-message .chip").allInnerTexts(), ["plan b.md", "a.js", "log.txt"]);
+      assert.equal(await chat.getByRole("checkbox", { checked: true }).count(), 1);
+    });
+
+    it("keeps a message, its image, a note and an edited plan through a reload", async () => {
+      const { chat, composer, button } = editor;
+      await button("Edit the plan").click();
+      await chat.getByLabel("The plan", { exact: true }).fill("Fix one line.");
+      await chat.getByLabel("Note for the model").fill("Be brief.");
+      await dropFile("shot.png", "image/png", png(40, 20));
+      await button("Leave the image out").waitFor();
+      await composer.fill("half a thought");
+      await editor.reload();
+      await draftIs("half a thought");
+      await button("Leave the image out").waitFor();
+      await valueIs(chat.getByLabel("Note for the model"), "Be brief.");
+      await valueIs(chat.getByLabel("The plan", { exact: true }), "Fix one line.");
+      await editor.screenshot("edited-plan");
+      await editor.audit();
+    });
+
+    it("carries out the edited plan, and returns a withdrawn message beside what is typed", async () => {
+      const { page, chat, composer, button, sees, model } = editor;
+      model.follow([say("On it", { until: gate().until })]);
+      await button("Accept").click();
+      await sees("On it");
+      assert.match(model.lastText(), /replaces yours:\n\nFix one line\.\n.*Be brief\./);
+      await chat
+        .getByRole("timer")
+        .getByText(/^Step 3 · \d+ s$/)
+        .waitFor();
+      await composer.press("Enter");
+      await draftIs("");
+      await page.keyboard.type("also");
+      await button("Withdraw").click();
+      await draftIs("also\n\nhalf a thought");
+      await button("Leave the image out").waitFor();
+    });
+
+    it("closes a list with Esc before it stops, and sends a held image by itself", async () => {
+      const { page, chat, composer, button, sees, model } = editor;
+      await editor.send("");
+      await chat.getByRole("list", { name: "Queued messages" }).getByText("shot.png").waitFor();
+      await composer.fill("@");
+      await chat.getByRole("listbox").waitFor();
+      await page.keyboard.press("Escape");
+      await chat.getByRole("listbox").waitFor({ state: "detached" });
+      await chat.getByText("Queued", { exact: true }).waitFor();
+      await page.keyboard.press("Escape");
+      await button("Retry").waitFor();
+      await editor.screenshot("held");
+      model.follow([say("A picture.")]);
+      await button("Send now").click();
+      await sees("A picture.");
+    });
+
+    it("recalls earlier messages with Up, and leads back to the draft with Down", async () => {
+      const { page, composer } = editor;
+      await composer.fill("two\nlines");
+      await page.keyboard.press("ArrowUp");
+      await draftIs("two\nlines");
+      await page.keyboard.press("Home");
+      await page.keyboard.press("ArrowUp");
+      await draftIs('@"plan b.md" and @nowhere too');
+      await page.keyboard.press("ArrowDown");
+      await draftIs("two\nlines");
+    });
+
+    it("tells of a turn that ends out of sight, and has the draft again on the way back", async () => {
+      const { model, sees } = editor;
+      const { until, open } = gate();
+      model.follow([say("Finished.", { until })]);
+      await editor.send("finish");
+      await draftIs("");
+      await editor.composer.fill("for later");
+      await editor.newChat();
+      await draftIs("");
+      open();
+      await partsOf(editor).toast("Tiller has finished").getByRole("button", { name: "Show" }).click();
+      await sees("Finished.");
+      await draftIs("for later");
+    });
+
+    it("keeps a new chat's draft when it moves to a tab, and when that tab is closed", async () => {
+      const { page } = editor;
+      const frameOf = (which) =>
+        page.frameLocator(`iframe.webview[src*="extensionId=tiller"]${which}`).frameLocator("#active-frame");
+      const inTab = frameOf(':not([src*="purpose=webviewView"])').getByLabel("Message Tiller");
+      await editor.newChat();
+      await editor.composer.fill("on the move");
+      await editor.command("Tiller: Move Chat to a Tab");
+      await valueIs(inTab, "on the move");
+      await valueIs(frameOf('[src*="purpose=webviewView"]').getByLabel("Message Tiller"), "");
+      await editor.command("View: Close All Editors");
+      await editor.command("Tiller: New Chat in a Tab");
+      await valueIs(inTab, "on the move");
+      await editor.command("View: Close All Editors");
+    });
+  });
+
+  describe("with a long conversation", () => {
+    const QUESTIONS = 130;
+    const topOf = async (text) => (await editor.chat.getByText(text, { exact: true }).boundingBox()).y;
+    before(async () => {
+      const read = callTools(["Read", { file_path: "a.js" }], ["Read", { file_path: "plan b.md" }]);
+      const answers = Array.from({ length: QUESTIONS }, (_, index) => say(index % 64 ? "Yes." : "**Ship** it."));
+      editor.model.follow([read, ...answers]);
+      const app = await connect(editor);
+      const { run } = await app.openSession({ title: "many questions" });
+      for (let question = 0; question < QUESTIONS; question++) await run(`question ${question}`);
+      await app.kill();
+      const { history } = partsOf(editor);
+      await history.open();
+      await history.row("many questions").locator(".list-main").click();
+      await editor.sees(`question ${QUESTIONS - 1}`);
+    });
+
+    it("finds a text in messages that are not loaded, and in results that are folded away", async () => {
+      const { page, chat, composer, button } = editor;
+      const current = () =>
+        composer.evaluate(() => {
+          const [range] = CSS.highlights.get("current-match");
+          const { top } = range.getBoundingClientRect();
+          return [String(range), top > 0 && top < innerHeight];
+        });
+      await composer.press("ControlOrMeta+f");
+      await chat.locator(".find-bar input:focus").fill("ship it");
+      await chat.getByRole("search").getByText("4 of 4").waitFor();
+      for (let presses = 0; presses < 3; presses++) await page.keyboard.press("Enter");
+      await chat.getByRole("search").getByText("1 of 4").waitFor();
+      await chat.locator(".run .found .output").waitFor();
+      await editor.screenshot("find");
+      assert.deepEqual(await current(), ["Ship it", true]);
+      await editor.audit();
+      await page.keyboard.press("Escape");
+      await chat.getByRole("search").waitFor({ state: "detached" });
+      await button("Show later messages").click();
+      await button("Go to the latest").click();
+      await editor.sees(`question ${QUESTIONS - 1}`);
+    });
+
+    it("shows earlier messages above the ones in sight, which stay where they are", async () => {
+      const { chat, button } = editor;
+      await editor.reload();
+      await button("Show earlier messages").hover();
+      const first = await chat.locator(".user-message").first().innerText();
+      const before = await topOf(first);
+      await button("Show earlier messages").click();
+      await chat.locator(".user-message").first().filter({ hasNotText: first }).waitFor();
+      assert.ok(Math.abs((await topOf(first)) - before) < 2);
     });
   });
 });

@@ -122,6 +122,21 @@ describe("the agent and the editor's files", () => {
     });
   });
 
+  describe("a symbol", () => {
+    it("is mentioned from the list, or by its name alone", async () => {
+      const { chat, composer, sees, model } = editor;
+      model.follow([say("Both are here.")]);
+      await composer.pressSequentially("compare @label with @pric");
+      await chat.getByRole("option", { name: "price price.ts", exact: true }).click();
+      await composer.press("Enter");
+      await sees("Both are here.");
+      assert.match(
+        model.lastUserText(),
+        /"cart\.ts" lines="2">\nconst label.*"price\.ts" lines="1-3">\nexport.*5;\n}\n</s,
+      );
+    });
+  });
+
   describe("a change to several files", () => {
     before(() => editor.newChat());
 

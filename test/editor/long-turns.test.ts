@@ -51,7 +51,7 @@ describe("the chat in a long turn", () => {
 
     await sees("Go ahead with this plan?");
     assert.match(model.lastUserText(), /An image, 1568x314.*Ship v2\.$/s);
-    await chat.locator("main").getByRole("img", { name: "Pasted image" }).waitFor();
+    await chat.locator("main").getByRole("img", { name: "shot.png" }).waitFor();
   });
 
   it("has its plan accepted, and shows a background command while an MCP tool waits", async () => {

@@ -84,6 +84,8 @@ describe("the main job, in the editor", () => {
     await sees("The test passes now.");
     await sees(/6\.3K tokens · ≈\$0\.\d+/);
 
+    // With no card open, Shift+Tab passes through the message box only after Tab has left it.
+    await page.keyboard.press("Tab");
     await keys.press(chat.getByRole("button", { name: /^Run npm test/ }), "Shift+Tab");
     await sees(/pass 1/);
   });

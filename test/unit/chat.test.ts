@@ -1,6 +1,12 @@
 import assert from "node:assert/strict";
-import { mentionAt, mentionOf, mentionsIn } from "../../extension/chat/webview/composer/mentions";
+import { mkdtempSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { DraftFiles } from "../../extension/chat/draft-files";
+import { diffTokensOf } from "../../extension/chat/webview/transcript/diff-tokens";
 import { renderMarkdown } from "../../extension/chat/webview/transcript/render-markdown";
+import { describeRun, groupRuns } from "../../extension/chat/webview/transcript/runs";
+import { mentionAt, mentionOf, mentionsIn } from "../../shared/features/mentions/parse";
 
 describe("Markdown from a model", () => {
   const inert = [
@@ -59,14 +65,15 @@ describe("Markdown from a model", () => {
 });
 
 describe("@-mentions", () => {
+  const namesIn = (text) => mentionsIn(text).map(({ name }) => name);
+
   it("finds paths, with spaces or before punctuation, and no mail address", () => {
     const text = `Compare ${mentionOf("my notes.md")} with (${mentionOf("src/a.ts")}), and tell a@example.com`;
-    assert.deepEqual(mentionsIn(text), ["my notes.md", "src/a.ts),", "src/a.ts"]);
+    assert.deepEqual(namesIn(text), ["my notes.md", "src/a.ts"]);
   });
 
   it("finds them in Chinese, which has no spaces around them", () => {
-    const found = mentionsIn("请比较@src/a.ts，和@说明.md。");
-    assert.ok(found.includes("src/a.ts") && found.includes("说明.md"), found.join());
+    assert.deepEqual(namesIn("请比较@src/a.ts，和@说明.md以及@b.ts。"), ["src/a.ts", "说明.md", "b.ts"]);
     assert.equal(mentionAt("请看@sr", 5).query, "sr");
   });
 
@@ -78,6 +85,72 @@ describe("@-mentions", () => {
       "my no",
       undefined,
       undefined,
+    ]);
+  });
+});
+
+describe("a diff on a card", () => {
+  it("has syntax colours and changed words, and keeps every character", () => {
+    const lines = [
+      "@@ -1 +1 @@",
+      " /* a",
+      " <b> */",
+      '-const s = "a & b";\r',
+      '+const s = "a & c";\r',
+      " ",
+      "\\ No newline",
+    ];
+    const tokens = diffTokensOf(lines, "src/a.ts");
+    const textOf = (some) => some.map(({ text }) => text).join("");
+    assert.deepEqual(
+      tokens.map(textOf),
+      lines.map((line) => line.slice(1).replace("\r", "")),
+    );
+    assert.equal(tokens[2][0].className, "hljs-comment");
+    assert.deepEqual(
+      tokens[4].filter(({ isChanged }) => isChanged),
+      [{ text: "c", className: "hljs-string", isChanged: true }],
+    );
+    assert.deepEqual(diffTokensOf(["+<a>"], "constructor"), [[{ text: "<a>" }]]);
+  });
+});
+
+describe("a run of reads and searches", () => {
+  const tool = (name, file_path, status = "ok") => ({
+    type: "tool",
+    status,
+    call: { name, arguments: JSON.stringify({ file_path }) },
+  });
+
+  it("shares a row with the reasoning inside it, but not with a failure or an edit", () => {
+    const thought = { type: "reasoning" };
+    const run = [tool("Read", "a"), thought, tool("Grep"), tool("Read", "a"), tool("Read", "b", "running")];
+    const others = [thought, tool("Read", "c", "error"), tool("Read", "d"), tool("Edit", "d")];
+    assert.deepEqual(groupRuns([thought, ...run, ...others]), [thought, run, ...others]);
+    assert.equal(describeRun(run), "Read 2 files · 1 search");
+  });
+});
+
+describe("drafts on disk", () => {
+  it("keeps the latest chats' fields apart, and gets past a damaged file", async () => {
+    const root = mkdtempSync(join(tmpdir(), "tiller-drafts-"));
+    after(() => rmSync(root, { recursive: true }));
+    const files = new DraftFiles(root, 2);
+    await files.save("../old", "text", "Old");
+    utimesSync(join(root, readdirSync(root)[0]), 1, 1);
+    await Promise.all([
+      files.save("a", "text", "A"),
+      files.save("a", "card a/b", { note: "No" }),
+      files.save("b", "text", "B"),
+    ]);
+    for (const folder of readdirSync(root)) writeFileSync(join(root, folder, "damaged.json"), "{");
+    await files.save("a", "text", undefined);
+    await files.move("b", "c");
+    assert.deepEqual(await Promise.all(["../old", "a", "b", "c"].map((scope) => files.load(scope))), [
+      {},
+      { "card a/b": { note: "No" } },
+      {},
+      { text: "B" },
     ]);
   });
 });

@@ -4,6 +4,8 @@ import type { ReactNode } from "react";
 import type { Todo } from "../../../shared/protocol/todo";
 import { Icon, IconButton } from "../../page/webview/controls";
 import { t, tCount } from "../../page/webview/l10n";
+import { nameOfPath } from "./composer/chips";
+import { withdraw } from "./composer/message-draft";
 import { host } from "./host";
 import { attempt, useChat } from "./store";
 
@@ -82,27 +84,38 @@ export function Queue(): ReactNode {
   const state = useChat(({ view }) => view?.state);
   const inbox = state?.inbox.filter(({ source }) => source === "user");
   if (!state || !inbox?.length || !(state.turn ?? state.inboxHeld)) return null;
-  const { sessionId, inboxHeld } = state;
+  const { sessionId, inboxHeld, turn, wait } = state;
   return (
-    <ul className="queue" aria-label={t("Queued messages")}>
-      {inbox.map(({ messageId, text }) => (
-        <li key={messageId} className="row">
-          <span
-            className="muted"
-            title={inboxHeld ? t("Sent with your next message") : t("Sent after the current step")}
-          >
-            {inboxHeld ? t("Held") : t("Queued")}
-          </span>
-          <span className="clipped" title={text}>
-            {text}
-          </span>
-          <IconButton
-            icon="close"
-            label={t("Withdraw")}
-            onClick={() => attempt(host.request("message/withdraw", { sessionId, messageId }))}
-          />
-        </li>
-      ))}
-    </ul>
+    <div className="queue">
+      <ul aria-label={t("Queued messages")}>
+        {inbox.map((message) => {
+          const { messageId, text, attachments } = message;
+          return (
+            <li key={messageId} className="row">
+              <span
+                className="muted"
+                title={inboxHeld ? t("Sent with your next message") : t("Sent after the current step")}
+              >
+                {inboxHeld ? t("Held") : t("Queued")}
+              </span>
+              <span className="clipped" title={text}>
+                {text || attachments.map(({ path }) => nameOfPath(path)).join(", ")}
+              </span>
+              <IconButton
+                icon="discard"
+                label={t("Withdraw")}
+                title={t("Withdraw to the message box")}
+                onClick={() => attempt(withdraw(message))}
+              />
+            </li>
+          );
+        })}
+      </ul>
+      {inboxHeld && !turn && !wait && (
+        <button onClick={() => attempt(host.request("message/sendHeld", { sessionId }))}>
+          {inbox.length > 1 ? t("Send all now") : t("Send now")}
+        </button>
+      )}
+    </div>
   );
 }

@@ -1,4 +1,4 @@
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { Goal, GoalBudget, GoalStatus } from "../../../shared/features/goals/protocol";
 import {
   describeSpend,
@@ -10,11 +10,19 @@ import {
 import type { Params } from "../../../shared/protocol/methods";
 import { Icon, IconButton } from "../../page/webview/controls";
 import { t } from "../../page/webview/l10n";
+import { useDraft } from "./drafts";
 import { host } from "./host";
+import { useEscape } from "./keys";
 import { attempt, useChat } from "./store";
 import { useNow } from "./use-now";
 
 type Changes = Omit<Params<"goal/update">, "sessionId">;
+
+/** The form's fields as the user has left them. Esc closes the form and keeps them, while Cancel discards them. */
+interface GoalDraft {
+  fields?: Record<string, string>;
+  isOpen: boolean;
+}
 
 const ICONS: Record<GoalStatus, string> = {
   active: "target",
@@ -35,7 +43,7 @@ const BUDGET_FIELDS = {
 
 export function GoalBar(): ReactNode {
   const state = useChat(({ view }) => view?.state);
-  const [isEditing, setEditing] = useState(false);
+  const [draft, setDraft] = useDraft<GoalDraft>("goal");
   // A completed goal stays visible until the user sends another message.
   const hasMovedOn = useChat(
     ({ view }) => view?.items.findLast(({ type }) => type === "user" || type === "check")?.type !== "check",
@@ -50,12 +58,13 @@ export function GoalBar(): ReactNode {
   const resume = (): Promise<unknown> =>
     goal.isPausedForSpend ? host.request("spend/resume", { sessionId }) : update({ status: "active" });
 
-  if (isEditing)
+  if (draft?.isOpen)
     return (
       <GoalForm
         goal={goal}
-        onClose={() => setEditing(false)}
-        onSave={(changes) => attempt(update(changes).then(() => setEditing(false)))}
+        fields={draft.fields}
+        onChange={setDraft}
+        onSave={(changes) => attempt(update(changes).then(() => setDraft(undefined)))}
       />
     );
   return (
@@ -76,7 +85,7 @@ export function GoalBar(): ReactNode {
             ) : (
               <IconButton icon="play" label={t("Resume the goal")} onClick={() => attempt(resume())} />
             )}
-            <IconButton icon="edit" label={t("Edit the goal")} onClick={() => setEditing(true)} />
+            <IconButton icon="edit" label={t("Edit the goal")} onClick={() => setDraft({ ...draft, isOpen: true })} />
             <IconButton
               icon="close"
               label={t("Cancel the goal")}
@@ -96,15 +105,16 @@ export function GoalBar(): ReactNode {
   );
 }
 
-function GoalForm({
-  goal,
-  onSave,
-  onClose,
-}: {
+interface FormProps {
   goal: Goal;
+  fields: GoalDraft["fields"];
+  onChange: (draft: GoalDraft | undefined) => void;
   onSave: (changes: Changes) => void;
-  onClose: () => void;
-}): ReactNode {
+}
+
+function GoalForm({ goal, fields, onChange, onSave }: FormProps): ReactNode {
+  useEscape(true, () => onChange(fields && { fields, isOpen: false }));
+
   function save(form: FormData): void {
     const typed = (name: string): string => (form.get(name) as string).trim();
     const amounts = Object.entries(BUDGET_FIELDS).flatMap(([name, [, unit]]) =>
@@ -124,6 +134,9 @@ function GoalForm({
     <form
       className="goal"
       aria-label={t("Edit the goal")}
+      onChange={({ currentTarget }) =>
+        onChange({ fields: Object.fromEntries(new FormData(currentTarget)) as Record<string, string>, isOpen: true })
+      }
       onSubmit={(event) => {
         event.preventDefault();
         save(new FormData(event.currentTarget));
@@ -131,15 +144,24 @@ function GoalForm({
     >
       <label>
         {t("Objective")}
-        <textarea name="objective" required autoFocus defaultValue={goal.objective} />
+        <textarea
+          name="objective"
+          required
+          autoFocus={document.hasFocus()}
+          defaultValue={fields?.objective ?? goal.objective}
+        />
       </label>
       <label>
         {t("Criteria, one on each line")}
-        <textarea name="criteria" defaultValue={goal.criteria.join("\n")} />
+        <textarea name="criteria" defaultValue={fields?.criteria ?? goal.criteria.join("\n")} />
       </label>
       <label>
         {t("Check")}
-        <input name="check" defaultValue={goal.check ?? ""} placeholder={t("If empty, a model judges")} />
+        <input
+          name="check"
+          defaultValue={fields?.check ?? goal.check ?? ""}
+          placeholder={t("If empty, a model judges")}
+        />
       </label>
       <div className="budget">
         {Object.entries(BUDGET_FIELDS).map(([name, [label, unit]]) => {
@@ -152,7 +174,7 @@ function GoalForm({
                 type="number"
                 min={0}
                 step="any"
-                defaultValue={amount && amount / unit}
+                defaultValue={fields?.[name] ?? (amount && amount / unit)}
                 placeholder={name === "usd" ? t("Default") : t("No limit")}
               />
             </label>
@@ -161,7 +183,7 @@ function GoalForm({
       </div>
       <div className="row">
         <button className="primary">{t("Save")}</button>
-        <button type="button" onClick={onClose}>
+        <button type="button" onClick={() => onChange(undefined)}>
           {t("Cancel")}
         </button>
       </div>

@@ -1,19 +1,20 @@
 import { editor, createHostProxy } from "../../page/webview/host";
-import type { ChatActions, Options } from "../messages";
+import type { Options } from "../composer-messages";
+import type { ChatActions } from "../messages";
 
-/** The webview state that survives a reload. It holds what the user has not sent yet, and to which session. */
-interface Unsent {
+/** The webview's own state, which survives a reload. What the user has typed is in the drafts. */
+interface PageState {
   sessionId?: string;
-  draft?: string;
+  scopeOfNewChat?: string;
   options?: Options;
 }
 
 export const host = createHostProxy<ChatActions>();
 
-export function loadUnsent(): Unsent {
+export function loadPageState(): PageState {
   return editor.getState() ?? {};
 }
 
-export function saveUnsent(changes: Unsent): void {
-  editor.setState({ ...loadUnsent(), ...changes });
+export function savePageState(changes: PageState): void {
+  editor.setState({ ...loadPageState(), ...changes });
 }

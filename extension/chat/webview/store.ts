@@ -2,8 +2,9 @@ import type { SessionUpdate } from "../../../shared/client/follow";
 import type { Result } from "../../../shared/protocol/methods";
 import { updateView, type SessionView } from "../../../shared/state/view";
 import { createStore } from "../../page/webview/store";
-import type { ExtensionMessage, Options, ReaderPage, ExtensionState } from "../messages";
-import { host, loadUnsent, saveUnsent } from "./host";
+import type { Options } from "../composer-messages";
+import type { ExtensionMessage, ReaderPage, ExtensionState } from "../messages";
+import { host, loadPageState, savePageState } from "./host";
 
 type Board = Result<"board/list">;
 
@@ -20,8 +21,6 @@ export interface ChatState extends ExtensionState {
   areNeedsOpen: boolean;
   /** A counter. Each increment moves the focus to the composer. */
   focusRequests: number;
-  /** The text of a rewound message, until the composer has picked it up. */
-  returnedText?: string;
   /** Set only in the reader tab, which shows this page and no session. */
   readerPage?: ReaderPage;
   /** Set on the board, and in the Router's conversation. */
@@ -40,7 +39,7 @@ const store = createStore<ChatState>({
   selection: null,
   changes: null,
   view: undefined,
-  options: loadUnsent().options ?? {},
+  options: loadPageState().options ?? {},
   isLoaded: false,
   isSettingUp: false,
   isInHistory: false,
@@ -53,10 +52,10 @@ const store = createStore<ChatState>({
   error: null,
 });
 
-export const { use: useChat, attempt } = store;
+export const { get: getChat, use: useChat, attempt } = store;
 
 export function setChat(changes: Partial<ChatState>): void {
-  if (changes.options) saveUnsent({ options: changes.options });
+  if (changes.options) savePageState({ options: changes.options });
   store.set(changes);
 }
 
@@ -89,7 +88,7 @@ export function receive(message: ExtensionMessage): void {
 
 /** After a reload the editor hands a tab's state to the extension, which opens this session in it again. */
 function rememberSession(update: SessionUpdate | null): void {
-  if (!update || update.type === "snapshot") saveUnsent({ sessionId: update?.snapshot.state.sessionId });
+  if (!update || update.type === "snapshot") savePageState({ sessionId: update?.snapshot.state.sessionId });
 }
 
 /** A task that has not changed keeps its identity, so that its row is not drawn again. */
@@ -109,11 +108,11 @@ export function returnToChat(): void {
   focusComposer();
 }
 
-function focusComposer(): void {
+export function focusComposer(): void {
   setChat({ focusRequests: store.get().focusRequests + 1 });
 }
 
 /** Sends a slash command, and leaves the message box as it is. */
 export function sendCommand(text: string): Promise<boolean> {
-  return host.send({ text, mentions: [], withSelection: false, options: {} });
+  return host.send({ text });
 }

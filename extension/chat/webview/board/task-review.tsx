@@ -12,6 +12,7 @@ import { revealHidden, totalsOf } from "../../../../shared/state/wording";
 import { sendOnEnter } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/l10n";
 import { Problem } from "../../../page/webview/problem";
+import { useDraft } from "../drafts";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "../transcript/diff-lines";
@@ -102,7 +103,7 @@ function LandingFailure({ reason, item }: { reason: string; item: LandingItem | 
 }
 
 export function Reply({ task: { sessionId, title } }: { task: BoardTask }): ReactNode {
-  const [text, setText] = useState("");
+  const [text = "", setText] = useDraft<string>("reply", sessionId);
   function send(): void {
     if (text.trim()) attempt(host.request("turn/steer", { sessionId, text }).then(() => setText("")));
   }

@@ -1,16 +1,23 @@
-import { useEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent, type ReactNode } from "react";
+import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
 import type { SessionKind } from "../../../../shared/protocol/session-kind";
-import { hasMovedCommand } from "../../../../shared/state/background";
 import { describeRange } from "../../../../shared/state/wording";
-import { fileNameOf, Icon, IconButton, isComposing, sendOnEnter } from "../../../page/webview/controls";
+import { fileNameOf, Icon, IconButton, isComposing } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/l10n";
-import { host, loadUnsent, saveUnsent } from "../host";
-import { attempt, setChat, useChat } from "../store";
+import { Problem } from "../../../page/webview/problem";
+import { useDraft } from "../drafts";
+import { host } from "../host";
+import { canStop, stop } from "../keys";
+import { attempt, useChat } from "../store";
+import { useTextOfLostCards } from "../transcript/card-draft";
+import { Chips } from "./chips";
 import { completableAt } from "./completions";
-import { mentionsIn } from "./mentions";
-import { readPastedImage } from "./pasted-images";
+import { attachFiles, useDropping } from "./given-files";
+import { attach, ATTACHMENTS, currentScope, TEXT, textOf } from "./message-draft";
+import { useModeKey } from "./mode-key";
 import { Pickers } from "./pickers";
+import { recall } from "./recall";
+import { sendDraft } from "./send";
 import { useSuggestions } from "./suggestions";
 
 const PLACEHOLDERS: Partial<Record<SessionKind, string>> = {
@@ -32,136 +39,170 @@ function reportTyping(): void {
 }
 
 export function Composer(): ReactNode {
-  const sessionId = useChat(({ view }) => view?.state.sessionId);
   const isWorking = useChat(({ view }) => Boolean(view?.state.turn));
-  const canStop = useChat(({ view }) => Boolean(view && (view.state.turn ?? hasMovedCommand(view.state))));
+  const isStoppable = useChat(canStop);
   const kind = useChat(({ view }) => view?.state.kind);
-  const options = useChat(({ options }) => options);
   const focusRequests = useChat(({ focusRequests }) => focusRequests);
   const selection = useSelection();
   const field = useRef<HTMLTextAreaElement>(null);
-  const [draft, setDraft] = useState(() => loadUnsent().draft ?? "");
+  const [draft = "", setDraft] = useDraft<string>(TEXT);
+  const [attachments] = useDraft(ATTACHMENTS);
   const [caret, setCaret] = useState(0);
   const [isSending, setSending] = useState(false);
-  const [images, setImages] = useState<string[]>([]);
-  const completable = completableAt(draft, caret);
+  const [unknown, setUnknown] = useState<{ draft: string; message: string }>();
+  /** A recalled command or mention opens no list, which would take the next Up for itself. */
+  const [recalled, setRecalled] = useState<string>();
+  /** Enter may have to wait for the suggestions or the server, and the next one waits its turn. */
+  const entering = useRef<Promise<unknown>>(undefined);
+  const completable = draft === recalled ? undefined : completableAt(draft, caret);
   const suggestions = useSuggestions(completable?.typed, complete);
+  const modeKey = useModeKey();
+  const isDropping = useDropping();
+  const canSend = Boolean(draft.trim() || attachments);
+  useTextOfLostCards();
 
-  const returnedText = useChat(({ returnedText }) => returnedText);
-  const [lastReturned, setLastReturned] = useState(returnedText);
-  if (returnedText !== lastReturned) {
-    setLastReturned(returnedText);
-    if (returnedText && !draft.trim()) setDraft(returnedText);
-  }
-
-  useEffect(() => {
-    if (returnedText) setChat({ returnedText: undefined });
-  }, [returnedText]);
-  useEffect(() => saveUnsent({ draft }), [draft]);
   useEffect(() => {
     if (focusRequests) field.current?.focus();
   }, [focusRequests]);
 
+  function moveCaret(to: number): void {
+    flushSync(() => setCaret(to));
+    field.current?.setSelectionRange(to, to);
+  }
+
+  /** The user may have typed on while the completion was looked up, and that text stays after it. */
   function complete(text: string): void {
-    const head = `${draft.slice(0, completable?.start)}${text} `;
-    flushSync(() => {
-      setDraft(head + draft.slice(caret));
-      setCaret(head.length);
-    });
-    field.current?.setSelectionRange(head.length, head.length);
+    const now = textOf(currentScope());
+    if (!completable || !now.startsWith(draft.slice(0, caret))) return;
+    const typedSince = Math.max(0, now.length - draft.length);
+    const head = `${now.slice(0, completable.start)}${text} `;
+    setDraft(head + now.slice(caret));
+    moveCaret(head.length + typedSince);
   }
 
-  /** The text leaves the field only once the server has stored it. */
-  async function send(): Promise<void> {
-    if (isSending || !draft.trim()) return;
+  async function send(isPlainText = false): Promise<void> {
     setSending(true);
-    setChat({ error: null });
-    const message = {
-      text: draft.trim(),
-      mentions: mentionsIn(draft),
-      images: images.map((address) => address.slice(address.indexOf(",") + 1)),
-      withSelection: Boolean(selection.label),
-      options,
-    };
-    if (!(await host.send(message).finally(() => setSending(false)))) return;
-    setDraft((now) => (now.startsWith(draft) ? now.slice(draft.length) : now));
-    setImages((now) => now.filter((image) => !images.includes(image)));
-    selection.leaveOut();
-    // The model and the effort carry over to the next chat. The mode does not, because it may skip approvals.
-    setChat({ options: { ...options, permissionMode: undefined } });
+    const typed = textOf(currentScope());
+    const outcome = await sendDraft(Boolean(selection.label), isPlainText).finally(() => setSending(false));
+    setUnknown(outcome.unknownCommand ? { draft: typed, message: outcome.unknownCommand } : undefined);
+    if (outcome.isSent) selection.leaveOut();
   }
 
-  function onPaste({ clipboardData: { files } }: ClipboardEvent): void {
-    for (const file of [...files].filter(({ type }) => type.startsWith("image/"))) {
-      attempt(readPastedImage(file).then((image) => setImages((now) => [...new Set([...now, image])])));
+  function inTurn(work: () => Promise<void>): void {
+    const scope = currentScope();
+    const done = entering.current
+      ? entering.current.then(() => (scope === currentScope() ? work() : undefined))
+      : work();
+    const settled = Promise.allSettled([done]).then(() => {
+      if (entering.current === settled) entering.current = undefined;
+    });
+    entering.current = settled;
+    attempt(done);
+  }
+
+  function onEnter(): void {
+    // An Enter that follows another at once belongs to the text that the first one leaves.
+    const picked = entering.current && !isSending ? undefined : suggestions.pick("Enter");
+    if (typeof picked === "string") return complete(picked);
+    inTurn(async () => {
+      const text = picked && (await picked);
+      return text ? complete(text) : send();
+    });
+  }
+
+  /** Returns whether the key has been used. */
+  function handleKey(event: KeyboardEvent<HTMLTextAreaElement>): boolean {
+    const { key, shiftKey, ctrlKey, metaKey, altKey, currentTarget } = event;
+    if (modeKey.handleKey(event) || suggestions.handleKey(event)) return true;
+    if (key === "Enter" && !shiftKey) {
+      onEnter();
+      return true;
     }
-  }
-
-  function onKeyDown(event: KeyboardEvent): void {
-    if (!isComposing(event) && suggestions.handleKey(event)) return event.preventDefault();
-    sendOnEnter(event, () => attempt(send()));
+    if (shiftKey || ctrlKey || metaKey || altKey) return false;
+    if (key === "Tab" && suggestions.list) {
+      const picked = suggestions.pick(key);
+      if (typeof picked === "string") complete(picked);
+      else inTurn(() => Promise.resolve(picked).then((text) => (text ? complete(text) : undefined)));
+      return true;
+    }
+    const { selectionStart, selectionEnd } = currentTarget;
+    // A key that is held down to reach the top of a draft stops there.
+    const isArrow = (key === "ArrowUp" || key === "ArrowDown") && !event.repeat;
+    const text = isArrow && selectionStart === selectionEnd ? recall(key, selectionStart) : undefined;
+    if (text === undefined) return false;
+    setRecalled(text);
+    moveCaret(text.length);
+    return true;
   }
 
   return (
-    <div className="composer">
-      {suggestions.list}
-      {selection.label && (
-        <span className="chip">
-          <Icon name="list-selection" />
-          <span className="clipped">{selection.label}</span>
-          <IconButton icon="close" label={t("Leave the selection out")} onClick={selection.leaveOut} />
-        </span>
+    <>
+      {unknown?.draft === draft && (
+        <Problem severity="warning" message={unknown.message} onDismiss={() => setUnknown(undefined)}>
+          <button onClick={() => inTurn(() => send(true))}>{t("Send as text")}</button>
+        </Problem>
       )}
-      {images.map((image, index) => (
-        <span key={index} className="chip">
-          <img src={image} alt={t("Pasted image")} />
-          <IconButton
-            icon="close"
-            label={t("Leave the image out")}
-            onClick={() => setImages(images.filter((other) => other !== image))}
-          />
-        </span>
-      ))}
-      <textarea
-        ref={field}
-        aria-label={t("Message Tiller")}
-        placeholder={
-          (kind && PLACEHOLDERS[kind]) ??
-          (isWorking ? t("Add a message to this turn") : t("Ask Tiller, or type @ to add a file"))
-        }
-        value={draft}
-        onChange={({ target }) => {
-          setDraft(target.value);
-          setCaret(target.selectionStart);
-          reportTyping();
-        }}
-        onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
-        onKeyDown={onKeyDown}
-        onPaste={onPaste}
-        {...suggestions.aria}
-      />
-      <div className="toolbar row">
-        <Pickers />
-        {canStop && sessionId && (
-          <IconButton
-            icon="stop-circle"
-            label={t("Stop")}
-            onClick={() => attempt(host.request("turn/cancel", { sessionId }))}
-          />
-        )}
-        {(!isWorking || draft.trim()) && (
-          <button
-            className="primary send"
-            aria-label={t("Send")}
-            title={t("Send (Enter)")}
-            disabled={!draft.trim()}
-            onClick={() => attempt(send())}
-          >
-            <Icon name={isSending ? "loading" : "arrow-up"} />
-          </button>
-        )}
+      <div className={isDropping ? "composer dropping" : "composer"}>
+        {suggestions.list}
+        <div className="chips">
+          {selection.label && (
+            <span className="chip">
+              <Icon name="list-selection" />
+              <span className="clipped">{selection.label}</span>
+              <IconButton icon="close" label={t("Leave the selection out")} onClick={selection.leaveOut} />
+            </span>
+          )}
+          <Chips />
+        </div>
+        <textarea
+          ref={field}
+          aria-label={t("Message Tiller")}
+          placeholder={
+            (isDropping ? t("Drop to attach") : kind && PLACEHOLDERS[kind]) ??
+            (isWorking ? t("Add a message to this turn") : t("Ask Tiller, or type @ to add a file"))
+          }
+          value={draft}
+          onChange={({ target }) => {
+            setDraft(target.value);
+            setCaret(target.selectionStart);
+            setRecalled(undefined);
+            reportTyping();
+          }}
+          onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
+          onKeyDown={(event) => {
+            if (isComposing(event) || !handleKey(event)) return;
+            event.preventDefault();
+            // The editor would run its own command for the key too.
+            event.stopPropagation();
+          }}
+          onFocus={modeKey.onFocus}
+          onPaste={({ clipboardData }) => attempt(attachFiles([...clipboardData.files]))}
+          {...suggestions.aria}
+        />
+        <div className="toolbar row">
+          <Pickers />
+          <span className="row sending">
+            <IconButton
+              icon="attach"
+              label={t("Attach files")}
+              onClick={() => attempt(attach(host.pickAttachments()))}
+            />
+            {isStoppable && <IconButton icon="stop-circle" label={t("Stop")} title={t("Stop (Esc)")} onClick={stop} />}
+            {(!isWorking || canSend) && (
+              <button
+                className="primary send"
+                aria-label={t("Send")}
+                title={t("Send (Enter)")}
+                disabled={!canSend}
+                onClick={() => inTurn(send)}
+              >
+                <Icon name={isSending ? "loading" : "arrow-up"} />
+              </button>
+            )}
+          </span>
+        </div>
       </div>
-    </div>
+    </>
   );
 }
 

@@ -10,37 +10,60 @@ interface Suggestions {
   list: ReactNode;
   /** Attributes for the text field that the list belongs to. */
   aria: { "aria-controls"?: string; "aria-activedescendant"?: string };
-  /** Returns whether the list has used the key. */
+  /** Returns whether the list has used the key to move or to close. */
   handleKey: (event: KeyboardEvent) => boolean;
+  /** The completion that Enter or Tab picks. It is a promise while the list for what is typed has not arrived. */
+  pick: (key: string) => string | undefined | Promise<string | undefined>;
+}
+
+interface Found {
+  query: string;
+  items: Completion[];
+  active: number;
 }
 
 /** The completions of a slash command or an @-mention, while one is being typed. */
 export function useSuggestions(query: string | undefined, choose: (text: string) => void): Suggestions {
-  const [found, setFound] = useState<{ items: Completion[]; active: number }>();
+  const [found, setFound] = useState<Found>();
+  const [dismissed, setDismissed] = useState<string>();
+  if (dismissed !== undefined && dismissed !== query) setDismissed(undefined);
 
   useEffect(() => {
     if (query === undefined) return () => setFound(undefined);
     let isLatest = true;
-    const show = (items: Completion[]): void => {
-      if (isLatest) setFound({ items, active: 0 });
-    };
-    const timer = setTimeout(() => void completionsFor(query).then(show, () => show([])), TYPING_PAUSE_MS);
+    async function load(typed: string): Promise<void> {
+      const items = new Map<string, Completion>();
+      const lists = completionsFor(typed);
+      for (const list of lists) {
+        for (const item of await list) items.set(item.text, item);
+        if (!isLatest) return;
+        const arrived = { query: typed, items: [...items.values()] };
+        // An empty list is final only once no other is to come.
+        if (!items.size && list !== lists.at(-1)) setFound(undefined);
+        else setFound((now) => ({ ...arrived, active: now?.query === typed ? now.active : 0 }));
+      }
+    }
+    const timer = setTimeout(() => void load(query), TYPING_PAUSE_MS);
     return () => {
       isLatest = false;
       clearTimeout(timer);
     };
   }, [query]);
 
-  if (query === undefined || !found?.items.length) return { list: null, aria: {}, handleKey: () => false };
+  const isWanted = query !== undefined && query !== dismissed;
+  function pick(key: string): ReturnType<Suggestions["pick"]> {
+    if (!isWanted) return undefined;
+    // The list on screen may still be that of an earlier keystroke.
+    return found?.query === query ? choiceIn(found, key) : firstFor(query).then((fresh) => choiceIn(fresh, key));
+  }
+
+  if (!isWanted || !found?.items.length) return { list: null, aria: {}, handleKey: () => false, pick };
   const { items, active } = found;
 
   function handleKey({ key }: KeyboardEvent): boolean {
-    // What is typed out in full needs no completing, so Enter sends it.
-    if (key === "Enter" && items.some(({ text }) => text === query)) return false;
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-    if (step) setFound({ items, active: (active + step + items.length) % items.length });
-    else if (key === "Enter" || key === "Tab") choose(items[active]?.text ?? "");
-    else if (key === "Escape") setFound(undefined);
+    if (step) setFound((now) => now && { ...now, active: (active + step + items.length) % items.length });
+    else if (key === "Escape") setDismissed(query);
     else return false;
     return true;
   }
@@ -68,11 +91,26 @@ export function useSuggestions(query: string | undefined, choose: (text: string)
           onClick={() => choose(text)}
         >
           <Icon name={icon} />
-          <span>{label}</span>
+          <span className="clipped">{label}</span>
           <small className="clipped">{detail}</small>
         </li>
       ))}
     </ul>
   );
-  return { list, aria: { "aria-controls": LIST_ID, "aria-activedescendant": `${LIST_ID}-${active}` }, handleKey };
+  const aria = { "aria-controls": LIST_ID, "aria-activedescendant": `${LIST_ID}-${active}` };
+  return { list, aria, handleKey, pick };
+}
+
+async function firstFor(query: string): Promise<Found> {
+  for (const list of completionsFor(query)) {
+    const items = await list;
+    if (items.length) return { query, items, active: 0 };
+  }
+  return { query, items: [], active: 0 };
+}
+
+/** What is typed out in full needs no completing, so Enter sends it, unless the user has moved to another row. */
+function choiceIn({ query, items, active }: Found, key: string): string | undefined {
+  const isComplete = key === "Enter" && active === 0 && items.some(({ text }) => text === query);
+  return isComplete ? undefined : items[active]?.text;
 }

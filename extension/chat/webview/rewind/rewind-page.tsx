@@ -8,6 +8,7 @@ import { t, tCount } from "../../../page/webview/l10n";
 import { Problem } from "../../../page/webview/problem";
 import type { RewindRequest } from "../../messages";
 import { Banners } from "../banners";
+import { returnRewound } from "../composer/message-draft";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { FileChoices, Limits } from "./file-choices";
@@ -50,6 +51,8 @@ export function RewindPage({ checkpointId, question, offered }: RewindRequest): 
       if (claimed.length) await host.request("diff/claim", { sessionId, paths: claimed });
       await host.request("checkpoint/restore", { checkpointId, scope: chosen, paths, confirm: true });
       await host.closeRewind(chosen);
+      // Only a plain rewind offers every scope. A resend and an undo have no message to give back.
+      if (chosen !== "files" && offered.length === 3) attempt(returnRewound(checkpointId));
     } catch (error) {
       setFailures([...failures, messageOf(error)]);
     } finally {

@@ -1,8 +1,8 @@
 import { useRef, useState, type ReactNode } from "react";
 import type { ModelInfo } from "../../../../shared/features/catalogue/protocol";
+import { describeModel } from "../../../../shared/features/catalogue/wording";
 import type { ProviderInfo } from "../../../../shared/features/setup/protocol";
 import { messageOf } from "../../../../shared/protocol/errors";
-import { shortNumber } from "../../../../shared/state/wording";
 import { t } from "../../../page/webview/l10n";
 import { Problem } from "../../../page/webview/problem";
 import { host } from "../host";
@@ -10,12 +10,6 @@ import { choiceOf, type Draft } from "./draft";
 import { Field } from "./field";
 
 const MAX_SHOWN = 20;
-
-const dollars = new Intl.NumberFormat("en-US", {
-  style: "currency",
-  currency: "USD",
-  trailingZeroDisplay: "stripIfInteger",
-});
 
 interface Props {
   provider: ProviderInfo | undefined;
@@ -101,11 +95,4 @@ export function ModelField({ provider, draft, onChange }: Props): ReactNode {
       {chosen?.warning && <Problem severity="warning" message={chosen.warning} />}
     </>
   );
-}
-
-function describeModel({ contextWindow, isWindowEstimate, price, isPriceEstimate }: ModelInfo): string {
-  const window = contextWindow && t("{0} tokens", `${isWindowEstimate ? "≈" : ""}${shortNumber(contextWindow)}`);
-  const rates =
-    price?.output && `${isPriceEstimate ? "≈" : ""}${dollars.format(price.input)} / ${dollars.format(price.output)}`;
-  return [window, rates].filter(Boolean).join(" · ");
 }

@@ -1,8 +1,8 @@
 import { useState, type ReactNode } from "react";
 import { isCheckDue } from "../../../../shared/features/goals/state";
 import type { Delta } from "../../../../shared/protocol/events";
-import type { SessionState, Turn } from "../../../../shared/protocol/session";
-import { describeMissingKey, secondsUntil } from "../../../../shared/state/wording";
+import type { OpenCall, SessionState, Turn } from "../../../../shared/protocol/session";
+import { describeMcpTool, describeMissingKey, secondsUntil } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
 import { t } from "../../../page/webview/l10n";
@@ -10,11 +10,13 @@ import { host } from "../host";
 import { attempt, setChat } from "../store";
 import { useNow } from "../use-now";
 import { describeWait, LONG_WAIT_SECONDS, secondsSince } from "../waiting";
+import { isExploring } from "./runs";
 
 /** A shorter wait is the usual one, and gets no clock. */
 const SHORT_WAIT_SECONDS = 5;
+const EDITING_TOOLS = ["Edit", "Write", "NotebookEdit", "apply_patch"];
 
-/** What a turn is doing when nothing else shows it. */
+/** What a turn is doing, at which step, and for how long it has run. */
 export function Activity({ state, streaming }: { state: SessionState; streaming: Delta[] }): ReactNode {
   const { kind, turn, approvals } = state;
   // The Router's approvals belong to its workers, so it keeps working while they wait.
@@ -36,14 +38,38 @@ export function Activity({ state, streaming }: { state: SessionState; streaming:
       </p>
     );
   }
-  if (turn.calls.some(({ started }) => started) && !turn.cancelRequested) return null;
   const work = describeOtherWork(state, turn);
-  return work ? <Line text={work} /> : <ModelWait state={state} turn={turn} streaming={streaming} />;
+  return (
+    <div className="turn-status">
+      {work ? <Line text={work} /> : <ModelWait state={state} turn={turn} streaming={streaming} />}
+      <Clock turn={turn} />
+    </div>
+  );
+}
+
+/** A step is one reply of the model with its calls. The time leaves out what the turn has waited for the user. */
+function Clock({ turn: { replies, calls, answered, startedAt } }: { turn: Turn }): ReactNode {
+  const now = useNow(true);
+  const step = Math.max(1, calls.length || answered ? replies : replies + 1);
+  return (
+    <small role="timer">
+      {t("Step {0}", step)} · {describeWait(secondsSince(startedAt, now))}
+    </small>
+  );
+}
+
+function describeCall({ call: { name }, taskId }: OpenCall): string {
+  if (taskId) return t("Waiting for an agent…");
+  if (name.startsWith("Bash")) return t("Running a command…");
+  if (isExploring(name)) return t("Reading the code…");
+  return EDITING_TOOLS.includes(name) ? t("Editing…") : t("Using {0}…", describeMcpTool(name));
 }
 
 /** Undefined while the turn waits for the model's reply. */
 function describeOtherWork(state: SessionState, turn: Turn): string | undefined {
   if (turn.cancelRequested) return t("Stopping…");
+  const running = turn.calls.find(({ started }) => started);
+  if (running) return describeCall(running);
   if (turn.retry) return undefined;
   if (turn.overflow === "refused" || turn.commands[0]?.name === "compact") return t("Compacting…");
   if (state.runningCheck) return t("Checking: {0}", state.runningCheck.command);
@@ -74,8 +100,7 @@ function ModelWait({ state, turn, streaming }: { state: SessionState; turn: Turn
   const call = streaming.find(({ kind }) => kind === "call")?.call;
   if (call && !isLong)
     return <Line text={t("Preparing {0}… {1} characters", call.name, call.characters.toLocaleString())} />;
-  // Reasoning has a row of its own, which shows that the model is at work.
-  if (streaming.at(-1)?.kind === "reasoning" && !isLong) return null;
+  if (streaming.at(-1)?.kind === "reasoning" && !isLong) return <Line text={t("Working…")} />;
   if (seconds < SHORT_WAIT_SECONDS)
     return retry && !length ? <Line text={t("Trying again…")} detail={reason} /> : <Line text={t("Working…")} />;
   return (

@@ -7,6 +7,7 @@ import { t, tRich } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, recoverFocus, useChat } from "../store";
 import { ApprovalHeading } from "./approval-heading";
+import { useCardDraft, type CardDraft, type CardInput } from "./card-draft";
 import { Decision, type AnswerTo } from "./decision";
 import { QuestionForm } from "./question-form";
 import { useAcceptsInput } from "./use-accepts-input";
@@ -29,24 +30,32 @@ export function ApprovalCard({ approval, position, among }: Props): ReactNode {
 
 function Card({ approval, position, together }: Props & { together: Approval[] }): ReactNode {
   const { approvalId, questions, asker } = approval;
-  const [isAnswered, setAnswered] = useState(false);
   const id = useId();
   const card = useRef<HTMLFieldSetElement>(null);
   const acceptsInput = useAcceptsInput(card, `${position} ${together.length}`);
   const isFromWorker = useChat(({ view }) => !view || view.state.kind === "router");
 
-  function send(answers: AnswerTo[]): void {
-    setAnswered(true);
-    attempt(
-      host
-        .answerApprovals(answers)
-        .then(recoverFocus)
-        .finally(() => setAnswered(false)),
-    );
+  const [draft, setDraft] = useCardDraft(together);
+  /** The card goes on showing its draft while the answer is on its way. */
+  const [sent, setSent] = useState<CardDraft>();
+  const input: CardInput = { draft: sent ?? draft ?? {}, change: (changes) => setDraft({ ...draft, ...changes }) };
+
+  async function send(answers: AnswerTo[]): Promise<void> {
+    setSent(draft ?? {});
+    if (draft) setDraft(undefined);
+    try {
+      await host.answerApprovals(answers);
+      recoverFocus();
+    } catch (error) {
+      setDraft(draft);
+      throw error;
+    } finally {
+      setSent(undefined);
+    }
   }
 
   return (
-    <fieldset ref={card} className="card" aria-labelledby={id} disabled={isAnswered || !acceptsInput}>
+    <fieldset ref={card} className="card" aria-labelledby={id} disabled={Boolean(sent) || !acceptsInput}>
       {asker &&
         (isFromWorker ? (
           <small>
@@ -69,9 +78,13 @@ function Card({ approval, position, together }: Props & { together: Approval[] }
         <ApprovalHeading approval={approval} id={id} as="h2" />
       )}
       {questions ? (
-        <QuestionForm questions={questions} answer={(answer) => send([{ approvalId, ...answer }])} />
+        <QuestionForm
+          questions={questions}
+          input={input}
+          answer={(answer) => attempt(send([{ approvalId, ...answer }]))}
+        />
       ) : (
-        <Decision approvals={together} send={send} />
+        <Decision approvals={together} input={input} send={(answers) => attempt(send(answers))} />
       )}
     </fieldset>
   );

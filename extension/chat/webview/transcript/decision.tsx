@@ -1,4 +1,4 @@
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { Answer } from "../../../../shared/client/run-turn";
 import type { Approval } from "../../../../shared/protocol/approval";
 import type { Rule } from "../../../../shared/protocol/permissions";
@@ -8,20 +8,22 @@ import { t } from "../../../page/webview/l10n";
 import { useChat } from "../store";
 import { AlwaysAllow } from "./always-allow";
 import { ApprovalHeading } from "./approval-heading";
+import type { CardInput } from "./card-draft";
 import { DiffLines } from "./diff-lines";
-import { Markdown } from "./markdown";
+import { Plan } from "./plan";
 
 export type AnswerTo = Answer & Pick<Approval, "approvalId">;
 
 interface Props {
   /** One approval, or those of one reply in the order of their calls. */
   approvals: Approval[];
+  input: CardInput;
   send: (answers: AnswerTo[]) => void;
 }
 
 /** What the calls would do, and the ways to answer them. */
-export function Decision({ approvals, send }: Props): ReactNode {
-  const [typed, setTyped] = useState("");
+export function Decision({ approvals, input, send }: Props): ReactNode {
+  const { note: typed = "", plan: editedPlan } = input.draft;
   const isTrusted = useChat(({ isTrusted }) => isTrusted);
   const note = typed.trim() || undefined;
   const isSeveral = approvals.length > 1;
@@ -32,7 +34,14 @@ export function Decision({ approvals, send }: Props): ReactNode {
 
   /** The model reads the note once, with the first of the calls. */
   function answer(chosen: Approval[], answerOf: (approval: Approval) => Answer): void {
-    send(chosen.map((one, index) => ({ approvalId: one.approvalId, ...answerOf(one), ...(!index && { note }) })));
+    send(
+      chosen.map((one, index) => ({
+        approvalId: one.approvalId,
+        ...answerOf(one),
+        ...(!index && { note }),
+        ...(one.plan && { editedPlan }),
+      })),
+    );
   }
   const allow = (chosen: Approval[], permissionMode?: Answer["permissionMode"]): void =>
     answer(chosen, () => ({ decision: "allow", permissionMode }));
@@ -51,7 +60,7 @@ export function Decision({ approvals, send }: Props): ReactNode {
       {approvals.map((approval, index) => {
         const { approvalId, reason } = approval;
         const isReasonNew = approvals.findIndex((other) => other.reason === reason) === index;
-        const details = <Details key={approvalId} approval={approval} showsReason={isReasonNew} />;
+        const details = <Details key={approvalId} approval={approval} input={input} showsReason={isReasonNew} />;
         if (!isSeveral) return details;
         // A note changes the model's course, so the calls that it planned after this one are denied with it.
         const denied = note ? approvals.slice(index) : [approval];
@@ -80,7 +89,7 @@ export function Decision({ approvals, send }: Props): ReactNode {
         {edits.length > 0 && (
           <div className="buttons">
             <button onClick={() => allow(edits.slice(0, 1), "acceptEdits")}>
-              {isPlan ? t("Accept with its edits") : t("Allow all edits in this chat")}
+              {isPlan ? t("Accept in Edit mode") : t("Allow all edits in this chat")}
             </button>
             {isPlan && isTrusted && <button onClick={() => allow(approvals, "auto")}>{t("Accept in Auto")}</button>}
           </div>
@@ -89,7 +98,7 @@ export function Decision({ approvals, send }: Props): ReactNode {
           aria-label={t("Note for the model")}
           placeholder={isPlan ? t("Say what to change") : t("A note for the model. Enter denies.")}
           value={typed}
-          onChange={({ target }) => setTyped(target.value)}
+          onChange={({ target }) => input.change({ note: target.value })}
           onKeyDown={(event) => {
             if (event.key === "Enter" && !isComposing(event)) deny(approvals);
           }}
@@ -112,7 +121,15 @@ function byDescription(rule: Rule): [string, Rule] {
   return [describeRule(rule), rule];
 }
 
-function Details({ approval, showsReason }: { approval: Approval; showsReason: boolean }): ReactNode {
+function Details({
+  approval,
+  input,
+  showsReason,
+}: {
+  approval: Approval;
+  input: CardInput;
+  showsReason: boolean;
+}): ReactNode {
   const { access, subject, folder, reason, description, diff, plan } = approval;
   const exact = access === "execute" || access === "fetch" ? subject : approval.arguments;
   return (
@@ -121,7 +138,7 @@ function Details({ approval, showsReason }: { approval: Approval; showsReason: b
       {folder && <div>{t("In the folder {0}", revealHidden(folder))}</div>}
       {description && <div>{t("The model says: {0}", revealHidden(description))}</div>}
       {diff && <DiffLines diff={diff} />}
-      {plan ? <Markdown text={plan} /> : showsReason && <small>{reason}</small>}
+      {plan ? <Plan proposed={plan} input={input} /> : showsReason && <small>{reason}</small>}
     </>
   );
 }

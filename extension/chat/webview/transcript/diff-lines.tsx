@@ -1,19 +1,20 @@
-import { diffWordsWithSpace } from "diff";
-import { Fragment, useState, type ReactNode } from "react";
+import { Fragment, memo, useContext, useMemo, useState, type ReactNode } from "react";
 import type { EditDiff } from "../../../../shared/protocol/approval";
 import { filesOfDiff, type FileDiff } from "../../../../shared/state/diffs";
 import { revealHidden } from "../../../../shared/state/wording";
 import { LineCounts } from "../../../page/webview/controls";
 import { t, tCount } from "../../../page/webview/l10n";
+import { diffTokensOf } from "./diff-tokens";
+import { IsFound } from "./found";
 
 const LINES_AT_ONCE = 500;
-const MAX_CHANGED_WORDS = 20;
+const LINES_WHEN_FOUND = 8000;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
 
 /** Lines wrap, so that nothing that is being approved lies out of sight to the right. */
 export function DiffLines({ diff }: { diff: EditDiff }): ReactNode {
-  const [shown, setShown] = useState(LINES_AT_ONCE);
-  const files = filesOfDiff(diff);
+  const [shown, setShown] = useState(useContext(IsFound) ? LINES_WHEN_FOUND : LINES_AT_ONCE);
+  const files = useMemo(() => filesOfDiff(diff), [diff]);
   const lengths = files.map(({ lines }) => lines.length);
   const linesBefore = (index: number): number => lengths.slice(0, index).reduce((sum, length) => sum + length, 0);
   const hidden = linesBefore(files.length) - shown;
@@ -22,7 +23,7 @@ export function DiffLines({ diff }: { diff: EditDiff }): ReactNode {
       {files.map((file, index) => (
         <Fragment key={index}>
           {diff.files && <FileHeading file={file} />}
-          <Lines lines={file.lines} count={Math.max(0, shown - linesBefore(index))} />
+          <Lines file={file} count={Math.max(0, shown - linesBefore(index))} />
         </Fragment>
       ))}
       {hidden > 0 && (
@@ -45,31 +46,28 @@ function FileHeading({ file }: { file: FileDiff }): ReactNode {
   );
 }
 
-function Lines({ lines, count }: { lines: string[]; count: number }): ReactNode {
-  return lines.slice(0, count).map((line, index) => {
+/** Memoised, so that typing a note on a card does not highlight its diff again. */
+const Lines = memo(function Lines({ file, count }: { file: FileDiff; count: number }): ReactNode {
+  const lines = file.lines.slice(0, count);
+  const tokens = diffTokensOf(lines, file.path);
+  return lines.map((line, index) => {
     const [, start] = /^@@ -\d+\S* \+(\d+)/.exec(line) ?? [];
+    const code = tokens[index]?.map(({ text, className, isChanged }, position) => {
+      // A changed word lies on a strong tint, where a syntax colour would be hard to read.
+      if (isChanged) return <mark key={position}>{text}</mark>;
+      return className ? (
+        <span key={position} className={className}>
+          {text}
+        </span>
+      ) : (
+        text
+      );
+    });
     return (
       <div key={index} className={KINDS[line.charAt(0)]}>
         <span>{start ? "" : line.charAt(0)}</span>
-        <span>{start ? t("Line {0}", start) : highlightChangedWords(line, counterpartOf(lines, index))}</span>
+        <span>{start ? t("Line {0}", start) : code}</span>
       </div>
     );
   });
-}
-
-/** Where one line was replaced by exactly one other, returns the other line of that pair. */
-function counterpartOf(lines: string[], index: number): string | undefined {
-  const removed = lines[index]?.startsWith("+") ? index - 1 : index;
-  const signs = [-1, 0, 1, 2].map((offset) => lines[removed + offset]?.charAt(0) ?? " ").join("");
-  return /^[^-]-\+[^+]$/.test(signs) ? lines[removed === index ? index + 1 : removed] : undefined;
-}
-
-function highlightChangedWords(line: string, counterpart: string | undefined): ReactNode {
-  const textOf = (whole: string): string => revealHidden(whole.slice(1).replace(/\r$/, ""));
-  const words =
-    counterpart && diffWordsWithSpace(textOf(counterpart), textOf(line), { maxEditLength: MAX_CHANGED_WORDS });
-  if (!words) return textOf(line);
-  return words.map(
-    ({ added, removed, value }, index) => !removed && (added ? <mark key={index}>{value}</mark> : value),
-  );
-}
+});

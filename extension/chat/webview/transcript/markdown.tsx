@@ -5,7 +5,7 @@ import { t } from "../../../page/webview/l10n";
 import { attempt, sendCommand } from "../store";
 import { fileReferenceOf, renderMarkdown } from "./render-markdown";
 
-const COPIED_MS = 1500;
+export const COPIED_MS = 1500;
 
 interface MarkdownProps {
   text: string;
@@ -56,22 +56,27 @@ function linkDrops(root: HTMLElement): void {
 
 function onClick(event: MouseEvent): void {
   const target = (event.target as Element).closest<HTMLElement>(
-    "[data-file], [data-diff], [data-session], [data-send], [data-copy]",
+    "[data-file], [data-diff], [data-session], [data-send], [data-code]",
   );
   if (!target) return;
   event.preventDefault();
   // The editor would follow any link whose click reached it.
   event.stopPropagation();
-  const { diff, session, send } = target.dataset;
+  const { diff, session, send, code } = target.dataset;
+  if (code) return attempt(code === "copy" ? copy(target) : host.insertCode(codeBeside(target)));
   if (send) return attempt(sendCommand(send));
   if (diff) return attempt(host.reviewSession(diff));
   if (session) return attempt(host.openSession(session));
   const file = fileReferenceOf(target.dataset.file ?? "");
-  attempt(file ? host.openFile(file.path, file.line) : copy(target));
+  if (file) attempt(host.openFile(file.path, file.line));
+}
+
+function codeBeside(button: HTMLElement): string {
+  return button.closest(".code-block")?.querySelector("code")?.textContent.replace(/\n$/, "") ?? "";
 }
 
 async function copy(button: HTMLElement): Promise<void> {
-  await host.copy(button.previousElementSibling?.textContent.replace(/\n$/, "") ?? "");
+  await host.copy(codeBeside(button));
   button.classList.replace("codicon-copy", "codicon-check");
   setTimeout(() => button.classList.replace("codicon-check", "codicon-copy"), COPIED_MS);
 }

@@ -1,8 +1,7 @@
-import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
 import { t } from "../../../page/webview/l10n";
+import { highlightAsHtml } from "./highlight";
 
-const MAX_HIGHLIGHTED_CHARACTERS = 50_000;
 const WEB_LINK = /^(https?:\/\/|mailto:)/i;
 const TASK_MARK = /^\[([ xX])\] /;
 /** What follows `tiller:`. An id does not end in a dot, so the full stop of a sentence stays out of it. */
@@ -28,10 +27,10 @@ markdown.renderer.rules.link_open = (tokens, index) => {
 markdown.renderer.rules.fence = (tokens, index) => {
   const { content = "", info = "" } = tokens[index] ?? {};
   const [language = ""] = info.trim().split(/\s/);
-  const isHighlighted = highlighter.getLanguage(language) && content.length <= MAX_HIGHLIGHTED_CHARACTERS;
-  const code = isHighlighted ? highlighter.highlight(content, { language }).value : escapeHtml(content);
-  const copy = `<button class="icon-button codicon codicon-copy" data-copy aria-label="${t("Copy")}" title="${t("Copy")}"></button>`;
-  return `<div class="code-block"><pre tabindex="0"><code>${code}</code></pre>${copy}</div>`;
+  const code = highlightAsHtml(content, language) ?? escapeHtml(content);
+  const buttons = buttonOf("insert", t("Insert at the cursor")) + buttonOf("copy", t("Copy"));
+  const header = `<div class="row"><small class="clipped">${escapeHtml(language)}</small>${buttons}</div>`;
+  return `<div class="code-block">${header}<pre tabindex="0"><code>${code}</code></pre></div>`;
 };
 
 markdown.renderer.rules.code_block = markdown.renderer.rules.fence;
@@ -64,6 +63,10 @@ markdown.core.ruler.push("task_list", ({ tokens, Token }) => {
 
 export function renderMarkdown(text: string): string {
   return markdown.render(text);
+}
+
+function buttonOf(action: "copy" | "insert", label: string): string {
+  return `<button class="icon-button codicon codicon-${action}" data-code="${action}" aria-label="${label}" title="${label}"></button>`;
 }
 
 /** Parses a URL that is exactly `tiller://diff/ID` or `tiller://session/ID`. */

@@ -1,27 +1,37 @@
-import { useState, type ReactNode } from "react";
+import { useContext, useState, type ReactNode } from "react";
 import type { GoalCheck } from "../../../../shared/features/goals/protocol";
 import type { Compaction } from "../../../../shared/protocol/context";
 import type { ErrorKind, Problem as ProblemData } from "../../../../shared/protocol/errors";
 import type { Message } from "../../../../shared/protocol/turn";
 import type { Undo } from "../../../../shared/state/transcript";
-import { canBranch } from "../../../../shared/state/view";
+import { canBranch, canRetry } from "../../../../shared/state/view";
 import { revealHidden, shortNumber } from "../../../../shared/state/wording";
 import { Icon, IconButton } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
 import { WithCode } from "../../../page/webview/with-code";
 import { t, tCount } from "../../../page/webview/l10n";
 import { host } from "../host";
-import { attempt, setChat, useChat } from "../store";
-import { Markdown } from "./markdown";
+import { attempt, recoverFocus, setChat, useChat } from "../store";
+import { IsFound } from "./found";
+import { COPIED_MS, Markdown } from "./markdown";
 
 export function Reply({ text, forkSeq }: { text: string; forkSeq?: number }): ReactNode {
   const canFork = useChat(({ view }) => view && canBranch(view.state));
-  if (!forkSeq || !canFork) return <Markdown text={text} />;
+  const [isCopied, setCopied] = useState(false);
+  async function copy(): Promise<void> {
+    await host.copy(text);
+    setCopied(true);
+    setTimeout(() => setCopied(false), COPIED_MS);
+  }
+  // The reply that ends a turn has room for its buttons. Those of an earlier one float over it.
   return (
-    <div className="reply">
+    <div className={forkSeq ? "reply" : "reply interim"}>
       <Markdown text={text} />
       <span className="actions">
-        <IconButton icon="repo-forked" label={t("Fork from here")} onClick={() => attempt(host.fork(forkSeq))} />
+        <IconButton icon={isCopied ? "check" : "copy"} label={t("Copy the reply")} onClick={() => attempt(copy())} />
+        {forkSeq && canFork && (
+          <IconButton icon="repo-forked" label={t("Fork from here")} onClick={() => attempt(host.fork(forkSeq))} />
+        )}
       </span>
     </div>
   );
@@ -128,7 +138,7 @@ function Collapsible({
   startsOpen?: boolean;
   children: ReactNode;
 }): ReactNode {
-  const [isOpen, setOpen] = useState(startsOpen);
+  const [isOpen, setOpen] = useState(useContext(IsFound) || startsOpen);
   return (
     <div className="step folded">
       <button className="step-toggle row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
@@ -164,24 +174,31 @@ function PauseRow({ error, isLast }: { error: ProblemData; isLast: boolean }): R
   );
 }
 
+/** An agent's transcript offers no retry, because only its parent can give it work. */
+export function RetryButton(): ReactNode {
+  const sessionId = useChat(({ view }) => view && canRetry(view.state) && !view.state.lineage && view.state.sessionId);
+  const [isRetrying, setRetrying] = useState(false);
+  if (!sessionId) return null;
+  const retry = (): void => {
+    setRetrying(true);
+    const retrying = host.request("turn/retry", { sessionId });
+    attempt(retrying.then(recoverFocus).finally(() => setRetrying(false)));
+  };
+  return (
+    <button className="retry" disabled={isRetrying} onClick={retry}>
+      {t("Retry")}
+    </button>
+  );
+}
+
 export function Failure({ error, isLast }: { error: ProblemData; isLast: boolean }): ReactNode {
-  // An agent's transcript offers no retry, because a message sent from it goes to the parent chat, which has not
-  // failed.
   const isAgent = useChat(({ view }) => Boolean(view?.state.lineage));
-  // A failed message is still in the conversation, so a retry only asks the model to continue. A slash command never
-  // reached the model, so it is sent again.
-  const text = useChat(({ view }) => {
-    const before = view?.items.at(-2);
-    const command = before?.type === "user" && before.message.command;
-    return command && command.name !== "goal" ? before.message.text : "Please continue.";
-  });
-  const retry = (): void => attempt(host.send({ text, mentions: [], withSelection: false, options: {} }));
   if (error.pause) return <PauseRow error={error} isLast={isLast && !isAgent} />;
   return (
     <Problem message={error.message}>
       {isLast && (
         <>
-          {!isAgent && <button onClick={retry}>{t("Retry")}</button>}
+          <RetryButton />
           {FIXED_BY_SETUP.includes(error.kind) && (
             <button onClick={() => setChat({ isSettingUp: true })}>{t("Set up a model")}</button>
           )}

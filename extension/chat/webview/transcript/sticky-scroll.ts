@@ -9,6 +9,8 @@ interface StickyScroll {
   content: RefObject<HTMLElement | null>;
   isAtEnd: boolean;
   scrollToEnd: () => void;
+  /** For a jump that the user has asked for without scrolling. */
+  stopFollowing: () => void;
 }
 
 /** Follows growing content, until the user scrolls up. */
@@ -16,7 +18,12 @@ export function useStickyScroll(): StickyScroll {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLElement>(null);
   const [isAtEnd, setAtEnd] = useState(true);
+  const isFollowing = useRef(true);
+  const stopFollowing = useCallback(() => {
+    isFollowing.current = false;
+  }, []);
   const scrollToEnd = useCallback(() => {
+    isFollowing.current = true;
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
   }, []);
 
@@ -24,18 +31,18 @@ export function useStickyScroll(): StickyScroll {
     const outer = scroller.current;
     const inner = content.current;
     if (!outer || !inner) return undefined;
-    let isFollowing = true;
     let lastTop = 0;
     let touchedAt = 0;
     // Growing or trimmed content scrolls the view too, so following stops only when the user has scrolled up.
     function onScroll(this: HTMLElement): void {
       const isNear = this.scrollHeight - this.scrollTop - this.clientHeight < NEAR_END_PIXELS;
-      isFollowing = isNear || (isFollowing && (this.scrollTop >= lastTop || Date.now() - touchedAt > GESTURE_MS));
+      isFollowing.current =
+        isNear || (isFollowing.current && (this.scrollTop >= lastTop || Date.now() - touchedAt > GESTURE_MS));
       lastTop = this.scrollTop;
-      setAtEnd(isFollowing);
+      setAtEnd(isFollowing.current);
     }
     const observer = new ResizeObserver(() => {
-      if (isFollowing) scrollToEnd();
+      if (isFollowing.current) scrollToEnd();
     });
     observer.observe(outer);
     observer.observe(inner);
@@ -57,5 +64,5 @@ export function useStickyScroll(): StickyScroll {
     };
   }, [scrollToEnd]);
 
-  return { scroller, content, isAtEnd, scrollToEnd };
+  return { scroller, content, isAtEnd, scrollToEnd, stopFollowing };
 }

@@ -1,5 +1,6 @@
-import { useState, type ReactNode } from "react";
+import { useContext, useState, type ReactNode } from "react";
 import { filesOfDiff } from "../../../../shared/state/diffs";
+import { isHidden, outputOf, planOf } from "../../../../shared/state/tool-rows";
 import type { ToolItem } from "../../../../shared/state/transcript";
 import { describeMcpTool, inputOf, revealHidden, shortPath, subjectOf } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
@@ -7,6 +8,7 @@ import { t } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
+import { IsFound } from "./found";
 import { Markdown } from "./markdown";
 import { StoredImage } from "./stored-image";
 
@@ -45,19 +47,6 @@ const TOOLS = new Map<string, { verb: string; icon: string; subjects?: string[] 
   ["Recall", { verb: t("Recall"), icon: "history", subjects: ["id", "query"] }],
 ]);
 
-/** These tools get no row unless they fail, because their result is shown elsewhere. */
-const TOOLS_WITHOUT_ROW = [
-  "TodoWrite",
-  "ProposeMemory",
-  "StartWorker",
-  "ProposeLanding",
-  "Nudge",
-  "Restart",
-  "Pause",
-  "Stop",
-  "Resume",
-];
-
 const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
   error: t("failed"),
   denied: t("denied"),
@@ -65,30 +54,32 @@ const OUTCOMES: Partial<Record<ToolItem["status"], string>> = {
   unknown: t("outcome unknown"),
 };
 
-export function ToolRow({ item: { call, status, output, reason, diff, images } }: { item: ToolItem }): ReactNode {
-  const [isOpen, setOpen] = useState(false);
+export function ToolRow({ item }: { item: ToolItem }): ReactNode {
+  const { call, status, reason, diff, images, editedPlan } = item;
+  const [isOpen, setOpen] = useState(useContext(IsFound));
   const workDir = useChat(({ view }) => view?.state.workDir ?? "");
   const sessionId = useChat(({ view }) => view?.state.sessionId);
   const live = useChat(({ view }) => view?.live.find(({ attemptId }) => attemptId === call.callId));
   const isInBackground = useChat(({ view }) => view?.state.background.some(({ callId }) => callId === call.callId));
   // A pending call is shown by its approval card.
-  if (status === "pending" || (TOOLS_WITHOUT_ROW.includes(call.name) && status !== "error")) return null;
+  if (status === "pending" || isHidden(item)) return null;
 
   const { verb, icon, subjects } = TOOLS.get(call.name) ?? { verb: t("Use"), icon: "plug" };
-  const { file_path, notebook_path, offset, plan } = inputOf(call);
+  const { file_path, notebook_path, offset } = inputOf(call);
+  const plan = isOpen ? planOf(item) : undefined;
   const file = file_path ?? notebook_path ?? (diff && filesOfDiff(diff).find(({ deleted }) => !deleted)?.path);
   const subject = revealHidden(TOOLS.has(call.name) ? subjectOf(call, subjects) : describeMcpTool(call.name));
   const short = file && workDir ? shortPath(workDir, subject) : subject;
-  // With a diff, the output's first line is left out.
-  const finalOutput = diff ? output.split("\n").slice(1).join("\n") : output;
-  const text = live?.screen ?? live?.text ?? (isOpen ? finalOutput : "");
+  const text = live?.screen ?? live?.text ?? (isOpen ? outputOf(item) : "");
   return (
     <div className={`step tool ${status}`}>
       <div className="row">
         <button className="step-toggle row" aria-expanded={isOpen} title={subject} onClick={() => setOpen(!isOpen)}>
           <Icon name={status === "running" ? "loading" : icon} />
-          {call.name === "LookUp" && diff ? t("Rename") : verb} <span className="clipped subject">{short}</span>
+          <span className="verb">{call.name === "LookUp" && diff ? t("Rename") : verb}</span>{" "}
+          <span className="clipped subject">{short}</span>
           {diff && <LineCounts {...diff} />}
+          {editedPlan && <span className="clipped">{t("with your edits")}</span>}
           {OUTCOMES[status] && <span className="outcome">{OUTCOMES[status]}</span>}
           <Icon name="chevron-right" />
         </button>
@@ -108,7 +99,7 @@ export function ToolRow({ item: { call, status, output, reason, diff, images } }
         )}
       </div>
       {isOpen && diff && <DiffLines diff={diff} />}
-      {isOpen && typeof plan === "string" && <Markdown text={plan} />}
+      {plan && <Markdown text={plan} />}
       {images?.map((image, index) => (
         <StoredImage key={index} image={image} label={short} />
       ))}

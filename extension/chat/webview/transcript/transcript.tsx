@@ -1,16 +1,18 @@
-import { memo, useEffect, type ReactNode } from "react";
+import { memo, useEffect, useMemo, useRef, useState, type ReactNode } from "react";
 import type { TranscriptItem } from "../../../../shared/state/transcript";
-import { earlierCursor, trimView, withEarlier } from "../../../../shared/state/view";
+import { earlierCursor, trimView, type SessionView } from "../../../../shared/state/view";
 import { ProposedLanding, StartedLanding } from "../board/router-cards";
-import { IconButton } from "../../../page/webview/controls";
+import { Icon, IconButton } from "../../../page/webview/controls";
 import { ErrorBoundary } from "../../../page/webview/error-boundary";
 import { t } from "../../../page/webview/l10n";
-import { host } from "../host";
 import { attempt, changeView, useChat } from "../store";
 import { Activity } from "./activity";
 import { ApprovalCard } from "./approval-card";
 import { Markdown } from "./markdown";
 import { FindingRow, ShareRow, TriggerRow, WatchdogMessage } from "./external-rows";
+import { FindBar } from "./find/find-bar";
+import { Found } from "./found";
+import { usePaging } from "./paging";
 import { ProposalCard } from "./proposal-card";
 import {
   CheckpointRow,
@@ -22,7 +24,9 @@ import {
   Notice,
   Reasoning,
   Reply,
+  RetryButton,
 } from "./rows";
+import { describeRun, groupRuns } from "./runs";
 import { useStickyScroll } from "./sticky-scroll";
 import { ToolRow } from "./tool-row";
 import { UserMessage } from "./user-message";
@@ -30,75 +34,177 @@ import { ReportCard, WorkerRow } from "./worker-rows";
 
 export function Transcript(): ReactNode {
   const view = useChat(({ view }) => view);
-  const { scroller, content, isAtEnd, scrollToEnd } = useStickyScroll();
-  const lastSent = view?.items.findLast(({ type }) => type === "user")?.id;
-  const seq = view?.state.seq;
+  return view && <Conversation view={view} />;
+}
 
-  useEffect(scrollToEnd, [lastSent, scrollToEnd]);
-  // Old rows are dropped only while the view is at its end, so that they never vanish while the user reads them.
-  useEffect(() => {
-    if (isAtEnd) changeView(trimView);
-  }, [seq]); // eslint-disable-line react-hooks/exhaustive-deps
-
-  if (!view) return null;
-  const { state, live } = view;
-  const { sessionId } = state;
-  // The Router compacts routinely, so its compactions get no row. Its workers' approval cards are in the dock.
+function Conversation({ view }: { view: SessionView }): ReactNode {
+  const { state } = view;
+  const { scroller, content, isAtEnd, scrollToEnd, stopFollowing } = useStickyScroll();
+  const { excerpt, showEarlier, showLater, showRow, showLatest } = usePaging(view);
+  const [foundId, setFoundId] = useState<string>();
+  const all = (excerpt ?? view).items;
+  // The Router compacts routinely, so its compactions get no row.
   const isRouter = state.kind === "router";
-  const items = isRouter ? view.items.filter(({ type }) => type !== "compaction") : view.items;
-  const beforeSeq = earlierCursor(view);
-  const streaming = live.filter(({ kind }) => kind !== "output");
+  const rows = useMemo(
+    () => groupRuns(isRouter ? all.filter(({ type }) => type !== "compaction") : all),
+    [all, isRouter],
+  );
+  const hasEarlier = Boolean(earlierCursor(excerpt ?? view));
 
-  async function showEarlier(): Promise<void> {
-    const { events } = await host.request("session/events", { sessionId, beforeSeq });
-    changeView((now) => withEarlier(now, events));
+  function goToLatest(): void {
+    showLatest();
+    scrollToEnd();
+  }
+
+  // Only a new message leads to the end. An earlier page may bring a message too.
+  const lastSent = view.items.findLast((item) => item.type === "user")?.seq ?? 0;
+  const knownUpTo = useRef(state.seq);
+  useEffect(() => {
+    if (lastSent > knownUpTo.current) goToLatest();
+    knownUpTo.current = state.seq;
+    // Old rows are dropped only while the view is at its end, so that they never vanish while the user reads them.
+    if (isAtEnd && !excerpt) changeView(trimView);
+  }, [state.seq]); // eslint-disable-line react-hooks/exhaustive-deps
+
+  function jump(going: () => Promise<unknown>): void {
+    stopFollowing();
+    attempt(going());
   }
 
   return (
     <>
+      <FindBar
+        view={view}
+        transcript={content}
+        onShow={(row) => {
+          setFoundId(row.id);
+          jump(() => showRow(row));
+        }}
+      />
       <div className="scroller" ref={scroller}>
         <section className="transcript" ref={content} aria-label={t("Conversation")}>
-          {beforeSeq && <button onClick={() => attempt(showEarlier())}>{t("Show earlier messages")}</button>}
-          {!items.length && !beforeSeq && !state.turn && <p className="muted">{t("No messages yet.")}</p>}
-          {items.map((item) => (
-            <GuardedRow key={item.id} item={item} isLast={item === items.at(-1) && !state.turn} />
-          ))}
-          {streaming.map(({ attemptId, kind, text }, index) =>
-            kind === "text" ? (
-              <Markdown key={attemptId} text={text} isStreaming />
+          {hasEarlier && (
+            <button
+              className="page-button"
+              onClick={() => jump(async () => scroller.current && showEarlier(scroller.current))}
+            >
+              {t("Show earlier messages")}
+            </button>
+          )}
+          {!rows.length && !hasEarlier && !state.turn && <p className="muted">{t("No messages yet.")}</p>}
+          {rows.map((row) =>
+            Array.isArray(row) ? (
+              <Run key={row[0]?.id} items={row} foundId={row.some(({ id }) => id === foundId) ? foundId : undefined} />
             ) : (
-              kind === "reasoning" && (
-                <Reasoning key={attemptId + kind} text={text} isStreaming={index === streaming.length - 1} />
-              )
+              <GuardedRow
+                key={row.id}
+                item={row}
+                isLast={row === rows.at(-1) && !state.turn && !excerpt}
+                isFound={row.id === foundId}
+              />
             ),
           )}
-          {!isRouter &&
-            state.approvals.map((approval, position) => (
-              <ApprovalCard key={approval.approvalId} approval={approval} position={position} />
-            ))}
-          <Activity state={state} streaming={streaming} />
+          {excerpt ? (
+            <button className="page-button" onClick={() => jump(showLater)}>
+              {t("Show later messages")}
+            </button>
+          ) : (
+            <Present view={view} foundId={foundId} />
+          )}
         </section>
       </div>
-      {!isAtEnd && (
+      {(!isAtEnd || excerpt) && (
         <div className="to-end">
-          <IconButton icon="arrow-down" label={t("Go to the latest")} onClick={scrollToEnd} />
+          <IconButton icon="arrow-down" label={t("Go to the latest")} onClick={goToLatest} />
         </div>
       )}
     </>
   );
 }
 
+/** What follows the last row: the reply that is streaming, the open approvals, and the state of the turn. */
+function Present({ view: { state, live, items }, foundId }: { view: SessionView; foundId?: string }): ReactNode {
+  const streaming = live.filter(({ kind }) => kind !== "output");
+  // The approval cards of the Router's workers are in the dock.
+  const approvals = state.kind === "router" ? [] : state.approvals;
+  return (
+    <>
+      {streaming.map(({ attemptId, kind, text }, index) =>
+        kind === "text" ? (
+          <Markdown key={attemptId} text={text} isStreaming />
+        ) : (
+          kind === "reasoning" && (
+            <Reasoning key={attemptId + kind} text={text} isStreaming={index === streaming.length - 1} />
+          )
+        ),
+      )}
+      {approvals.map((approval, position) => {
+        const { approvalId, callId } = approval;
+        const card = <ApprovalCard key={approvalId} approval={approval} position={position} />;
+        return callId === foundId ? (
+          <Found key={approvalId} id={callId}>
+            {card}
+          </Found>
+        ) : (
+          card
+        );
+      })}
+      <Activity state={state} streaming={streaming} />
+      {/* A failure's own row has the button, and a pause has Resume. */}
+      {items.at(-1)?.type !== "failure" && !state.spendPause && state.goal?.status !== "blocked" && <RetryButton />}
+    </>
+  );
+}
+
+interface RunProps {
+  items: TranscriptItem[];
+  foundId: string | undefined;
+}
+
+const Run = memo(
+  function Run({ items, foundId }: RunProps): ReactNode {
+    const [chosen, setChosen] = useState<{ isOpen: boolean; foundId?: string }>();
+    const isOpen = foundId && chosen?.foundId !== foundId ? true : Boolean(chosen?.isOpen);
+    const isRunning = items.some((item) => item.type === "tool" && item.status === "running");
+    return (
+      <div className="step run">
+        <button
+          className="step-toggle row"
+          aria-expanded={isOpen}
+          onClick={() => setChosen({ isOpen: !isOpen, foundId })}
+        >
+          <Icon name={isRunning ? "loading" : "search"} />
+          <span className="clipped">{describeRun(items)}</span>
+          <Icon name="chevron-right" />
+        </button>
+        {isOpen && (
+          <div className="run-rows">
+            {items.map((item) => (
+              <GuardedRow key={item.id} item={item} isLast={false} isFound={item.id === foundId} />
+            ))}
+          </div>
+        )}
+      </div>
+    );
+  },
+  (a, b) =>
+    a.foundId === b.foundId && a.items.length === b.items.length && a.items.every((item, at) => item === b.items[at]),
+);
+
 interface RowProps {
   item: TranscriptItem;
   isLast: boolean;
 }
 
-const GuardedRow = memo(function GuardedRow(props: RowProps): ReactNode {
-  return (
+const GuardedRow = memo(function GuardedRow({ isFound, ...props }: RowProps & { isFound: boolean }): ReactNode {
+  const row = (
     <ErrorBoundary>
       <Row {...props} />
     </ErrorBoundary>
   );
+  // A call that waits for approval has a card, and no row.
+  const isPending = props.item.type === "tool" && props.item.status === "pending";
+  return isFound && !isPending ? <Found id={props.item.id}>{row}</Found> : row;
 });
 
 function Row({ item, isLast }: RowProps): ReactNode {

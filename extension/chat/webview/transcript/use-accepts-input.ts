@@ -19,7 +19,7 @@ export function useAcceptsInput(card: RefObject<HTMLElement | null>, layout: str
   // Someone who is typing in a card has seen it, and must not lose the field because another was answered elsewhere.
   useEffect(() => {
     const element = card.current;
-    const update = (): void => setHasFocus(Boolean(element?.querySelector("input:focus")));
+    const update = (): void => setHasFocus(Boolean(element?.querySelector(":is(input, textarea):focus")));
     element?.addEventListener("focusin", update);
     element?.addEventListener("focusout", update);
     return () => {
