@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { messageOf } from "../shared/protocol/errors";
 import { truncate } from "../shared/util/truncate";
+import { translateMessage } from "./l10n";
 
 const MAX_NOTIFICATION_CHARACTERS = 200;
 
@@ -20,7 +21,7 @@ export function shortened(text: string): string {
 }
 
 export function reportError(error: unknown): void {
-  void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
+  void vscode.window.showErrorMessage(withoutLinks(translateMessage(messageOf(error))));
 }
 
 /** Shows a modal dialog, and returns the button that was pressed. */

@@ -5,7 +5,7 @@ import type { Task } from "../../shared/features/delegation/protocol";
 import type { DefinitionEntry } from "../../shared/features/graphs/definitions";
 import { describeDuration, revealHidden, startOf } from "../../shared/state/wording";
 import type { Row } from "../dashboard/list-view";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { formatSpend, iconOf, noteItem, WARNING, WORK_STATUSES, type StatusStyle } from "../tree-items";
 
 const STATUSES: Record<Task["status"], StatusStyle> = {
@@ -33,7 +33,7 @@ function taskRow(task: Task, children: Row[]): Row & Pick<Task, "taskId"> {
     id: taskId,
     label,
     description: `${name} · ${doing} · ${figures}`,
-    tooltip: [label, who, doing, figures, error, worktree && t("It has a worktree to review.")]
+    tooltip: [label, who, doing, figures, translateMessage(error ?? ""), worktree && t("It has a worktree to review.")]
       .filter(Boolean)
       .join("\n"),
     accessibilityInformation: { label: `${label}, ${name}, ${doing}, ${figures}` },
@@ -47,10 +47,13 @@ function taskRow(task: Task, children: Row[]): Row & Pick<Task, "taskId"> {
 
 export function definitionRow(entry: DefinitionEntry): Row & Pick<DefinitionEntry, "name"> {
   const { kind, name, scope, path, definition, problems, warnings } = entry;
-  const faults = [...problems, ...warnings].map(({ message }) => (path ? message.replace(path, name) : message));
+  const faults = [...problems, ...warnings].map(({ message }) =>
+    translateMessage(path ? message.replace(path, name) : message),
+  );
   const noteOf = (label: string, icon: typeof WARNING | { icon: string }): Row =>
     noteItem(revealHidden(label), icon, "tiller.openDefinition", { kind, name });
-  const purpose = revealHidden(startOf(definition?.description ?? ""));
+  const description = definition?.description ?? "";
+  const purpose = revealHidden(startOf(scope === "builtIn" ? translateMessage(description) : description));
   return {
     ...noteOf(name, faults.length ? WARNING : { icon: "hubot" }),
     name,

@@ -4,7 +4,7 @@ import type { Candidate, CaseScore, InitiativeStatus } from "../../shared/featur
 import { asMarkdownText, shortNumber } from "../../shared/state/wording";
 import type { ReaderPage } from "../chat/messages";
 import { formatTime } from "../tree-items";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { plainTextOf } from "./plain-text";
 import { candidateButtons } from "./candidate-buttons";
 import { CANDIDATES, describeCandidateStatus } from "./wording";
@@ -39,14 +39,14 @@ export function resultsPage(candidate: Candidate): ReaderPage {
   const verdicts = gates.map(({ name, passed, detail }) => [
     GATES[name],
     passed ? `✓ ${t("Passed")}` : `**✗ ${t("Failed")}**`,
-    asMarkdownText(detail),
+    asMarkdownText(translateMessage(detail)),
   ]);
   return {
     title,
     sections: [
       {
         heading: describeCandidateStatus(candidate),
-        text: `${CANDIDATES[status].meaning} ${reason}`.trim(),
+        text: `${CANDIDATES[status].meaning} ${translateMessage(reason)}`.trim(),
         buttons: candidateButtons(candidate),
       },
       ...(results.length

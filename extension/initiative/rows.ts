@@ -11,7 +11,7 @@ import { revealHidden, shortNumber, startOf } from "../../shared/state/wording";
 import type { ReaderPage } from "../chat/messages";
 import type { Row } from "../dashboard/list-view";
 import { iconOf, noteItem, formatTime, formatTokens, WARNING, type StatusStyle } from "../tree-items";
-import { t, tCount } from "../l10n";
+import { t, tCount, translateMessage } from "../l10n";
 import type { InboxItem } from "./pages";
 import { plainTextOf } from "./plain-text";
 import { suggestionRows, withResponses } from "./suggestion-rows";
@@ -66,7 +66,10 @@ export function rowsOf(status: InitiativeStatus): Row[] {
   return [
     budgetRow(status),
     ...(problem
-      ? factRows(t("Initiative"), [[t("Problem"), "", problem]]).map((row) => ({ ...row, iconPath: iconOf(WARNING) }))
+      ? factRows(t("Initiative"), [[t("Problem"), "", translateMessage(problem)]]).map((row) => ({
+          ...row,
+          iconPath: iconOf(WARNING),
+        }))
       : []),
     ...(options.muted ? [noteItem(muted, { icon: "bell-slash" }, "tiller.unmuteInitiative")] : []),
     ...(groups.length ? groups : [noteItem(t("Nothing has happened yet."), { icon: "blank" })]),
@@ -91,7 +94,7 @@ function reviewRow(project: string, action: Action): Row {
     tooltip: style.detail,
   }));
   const facts = factRows(title, [
-    [t("What happened"), "info", why],
+    [t("What happened"), "info", translateMessage(why)],
     [CHOICES[action.kind].caption, CHOICES[action.kind].icon, text],
   ]);
   const style = { caption: t("Effect unknown"), ...WARNING };
@@ -130,7 +133,7 @@ function inboxRows(status: InitiativeStatus): Row[] {
 function candidateRow(candidate: Candidate): Row {
   const { id: proposalId, title, status, reason } = candidate;
   const children = [
-    ...factRows(title, [[t("Why"), "info", reason]]),
+    ...factRows(title, [[t("Why"), "info", translateMessage(reason)]]),
     noteItem(t("Compare with the Baseline"), { icon: "table" }, "tiller.showResults", { proposalId }),
     ...candidateButtons(candidate).map(({ label, icon, command, argument }) =>
       noteItem(label, { icon }, command, argument),
@@ -157,13 +160,13 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions }: 
   const workCost =
     action?.tokens && (action.status === "running" ? t("{0} reserved", workTokens) : t("{0} to do it", workTokens));
   const facts = factRows(title || choice.caption, [
-    [t("Left out"), "circle-slash", isRefused && admission.reason],
+    [t("Left out"), "circle-slash", isRefused && translateMessage(admission.reason)],
     [isOnHold ? t("Held") : t("Queued"), isOnHold ? "bell-slash" : "clock", describeWait(action)],
     [t("Why"), "lightbulb", reason],
     ...noticed.map((summary): Fact => [t("Noticed"), "eye", summary]),
     [choice.caption, choice.icon, text],
     [t("Checked"), "checklist", !isRefused && admission?.reason],
-    [t("Outcome"), "output", action?.outcome],
+    [t("Outcome"), "output", action && outcomeOf(action)],
     [t("Cost"), "dashboard", [t("{0} to decide", formatTokens(decision.tokens)), workCost].filter(Boolean).join(", ")],
   ]);
   return {
@@ -173,6 +176,11 @@ function decisionRow(decision: InitiativeDecision, number: number, { actions }: 
     ]),
     description: `${formatTokens(decision.tokens + spentOnWork)} · ${formatTime(at)}`,
   };
+}
+
+/** Work that initiative has completed has its worker's own report as its outcome. */
+function outcomeOf({ outcome, status, tokens }: Action): string {
+  return status === "completed" && tokens ? outcome : translateMessage(outcome);
 }
 
 function statusStyleOf(action: Action): Partial<StatusStyle> {

@@ -11,7 +11,7 @@ import type {
 } from "../../shared/features/initiative/protocol";
 import { formatMoment } from "../dashboard/format-moment";
 import { FAILED, PASSED, WARNING, type StatusStyle } from "../tree-items";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 
 const BUSY = { icon: "loading~spin" };
 const INTERRUPTED = { caption: t("Interrupted"), icon: "debug-disconnect" };
@@ -86,5 +86,6 @@ export function describeCandidateStatus({ status, results, cases }: Candidate): 
 /** Says what a queued action waits for. Undefined for any other action. */
 export function describeWait({ waitsFor, waitsUntil }: Partial<InitiativeStatus["actions"][number]> = {}):
   string | undefined {
-  return waitsFor && waitsUntil ? t("{0} That is at {1}.", waitsFor, formatMoment(waitsUntil)) : waitsFor;
+  const cause = waitsFor && translateMessage(waitsFor);
+  return cause && waitsUntil ? t("{0} That is at {1}.", cause, formatMoment(waitsUntil)) : cause;
 }

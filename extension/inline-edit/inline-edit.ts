@@ -4,7 +4,7 @@ import type { SessionUpdate } from "../../shared/client/follow";
 import type { SessionEvent } from "../../shared/protocol/events";
 import { textOfParts } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { inform, reportError, shortened } from "../notify";
 import type { SessionChanges } from "../review/session-changes";
 import type { Server } from "../server/server";
@@ -74,7 +74,7 @@ export class InlineEdit extends DisposableStore {
     if (event.type === "turn.waitingForKey")
       this.offerChat(t("The inline edit needs an API key for {0}.", event.provider));
     if (event.type !== "turn.ended" || event.status === "cancelled") return;
-    if (event.error) this.offerChat(t("The inline edit failed. {0}", event.error.message));
+    if (event.error) this.offerChat(t("The inline edit failed. {0}", translateMessage(event.error.message)));
     else if (!this.hasEdited) this.offerChat(t("Tiller changed nothing. {0}", this.reply));
     // An edit speaks for itself, so its last sentence goes only to the status bar.
     else vscode.window.setStatusBarMessage(this.reply, REPLY_MS);

@@ -8,7 +8,7 @@ import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, noteItem, PASSED, WARNING, type StatusStyle } from "../tree-items";
 import type { Server } from "../server/server";
 import type { Setup } from "../setup/setup";
-import { t, tCount } from "../l10n";
+import { t, tCount, translateMessage } from "../l10n";
 import { workspace } from "../workspace";
 import { parseServer } from "./parse-server";
 
@@ -52,10 +52,15 @@ export class McpTree extends DisposableStore {
   private async rows(): Promise<Row[]> {
     const { items, problems } = await this.server.request("mcp/list", workspace());
     const mistakes = problems.map(({ source, problem }) => ({
-      ...noteItem(problem.replace(source, vscode.workspace.asRelativePath(source)), WARNING, "tiller.editMcpServer", {
-        source,
-      }),
-      tooltip: problem,
+      ...noteItem(
+        translateMessage(problem.replace(source, vscode.workspace.asRelativePath(source))),
+        WARNING,
+        "tiller.editMcpServer",
+        {
+          source,
+        },
+      ),
+      tooltip: translateMessage(problem),
     }));
     return [...mistakes, ...items.map(serverRow)];
   }
@@ -88,7 +93,8 @@ export class McpTree extends DisposableStore {
   }
 }
 
-function serverRow({ name, source, status, tools, problem }: McpStatus): ServerRow {
+function serverRow({ name, source, status, tools, problem: english = "" }: McpStatus): ServerRow {
+  const problem = translateMessage(english);
   const { caption } = STATUSES[status];
   const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
   const next = status === "untrusted" ? "tiller.trustFolder" : "tiller.editMcpServer";

@@ -8,7 +8,7 @@ import { askUntilSaved } from "../dashboard/ask-until-saved";
 import { watchConfigFiles } from "../dashboard/config-files";
 import { groupRows, ListView, type Row } from "../dashboard/list-view";
 import { DisposableStore } from "../disposable-store";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { confirm, inform, type Commands } from "../notify";
 import type { ProposalList } from "../proposals/proposal-list";
 import type { Server } from "../server/server";
@@ -135,8 +135,8 @@ function unusableRow({ path, problem }: Result<"memory/list">["unusable"][number
     path,
     title,
     label: title,
-    description: t("Not used: {0}", problem.replace(path, title)),
-    tooltip: problem,
+    description: t("Not used: {0}", translateMessage(problem.replace(path, title))),
+    tooltip: translateMessage(problem),
     iconPath: iconOf(WARNING),
     contextValue: "memory",
     command: { command: "tiller.editMemory", title: t("Open"), arguments: [{ path }] },

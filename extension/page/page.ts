@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../shared/protocol/errors";
 import type { WebviewResponse, WebviewRequest } from "./messages";
+import { messageTranslations } from "../l10n";
 
 const BUNDLES = { chat: "chat", reader: "chat", board: "chat", studio: "studio", source: "studio" };
 
@@ -19,9 +20,8 @@ export function loadPage(webview: vscode.Webview, root: vscode.Uri, page: keyof 
   const { bundle } = vscode.l10n;
   // An untranslated page is marked as English, or a screen reader would pronounce it as the editor's language.
   const language = bundle ? vscode.env.language : "en";
-  const translations = JSON.stringify(bundle ?? {})
-    .replaceAll("&", "&amp;")
-    .replaceAll("'", "&#39;");
+  const asAttribute = (table: object): string =>
+    JSON.stringify(table).replaceAll("&", "&amp;").replaceAll("'", "&#39;");
   webview.options = { enableScripts: true, localResourceRoots: [assets] };
   webview.html = `<!doctype html>
 <html lang="${language}">
@@ -32,7 +32,7 @@ export function loadPage(webview: vscode.Webview, root: vscode.Uri, page: keyof 
     <title>Tiller</title>
     <link rel="stylesheet" href="${asset("main.css")}">
   </head>
-  <body data-translations='${translations}'>
+  <body data-translations='${asAttribute(bundle ?? {})}' data-messages='${asAttribute(messageTranslations)}'>
     <div id="root" data-page="${page}"></div>
     <script nonce="${nonce}" src="${asset("main.js")}"></script>
   </body>

@@ -5,7 +5,7 @@ import { iconOf, formatTime, WARNING } from "../tree-items";
 import { inform, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { projectFolder } from "../workspace";
 import { previewProposal, serveProposalDocuments } from "./preview";
 
@@ -65,7 +65,9 @@ function rowOf(proposal: Proposal): ProposalRow {
     id: proposalId,
     label: title,
     description: kind === "lesson" ? t("Lesson · {0}", formatTime(filedAt)) : formatTime(filedAt),
-    tooltip: [title, explanation, ...changes.map(({ path }) => path), ...problems].filter(Boolean).join("\n"),
+    tooltip: [title, explanation, ...changes.map(({ path }) => path), ...problems.map(translateMessage)]
+      .filter(Boolean)
+      .join("\n"),
     iconPath: iconOf(problems.length ? WARNING : { icon: kind === "lesson" ? "mortar-board" : "lightbulb" }),
     contextValue: "proposal",
     command: { command: "tiller.previewProposal", title: t("Preview"), arguments: [proposal] },

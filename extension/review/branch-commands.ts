@@ -8,7 +8,7 @@ import { choose, confirm, inform, whileBusy, withProgress, type Commands } from 
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { reportTrashed } from "../sessions/trash";
-import { t, tCount } from "../l10n";
+import { t, tCount, translateMessage } from "../l10n";
 
 type Status = Result<"branch/status">;
 
@@ -181,5 +181,5 @@ export function branchCommands(server: Server, current: CurrentSession): Command
 }
 
 function withWarning(text: string, { warning }: { warning?: string }): string {
-  return warning ? `${text} ${warning}` : text;
+  return warning ? `${text} ${translateMessage(warning)}` : text;
 }

@@ -4,7 +4,7 @@ import { isKind } from "../../shared/protocol/errors";
 import { firstOf } from "../../shared/state/wording";
 import { confirm, inform, whileBusy, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../l10n";
+import { t, tCount, translateMessage } from "../l10n";
 import type { Changes } from "./changes";
 import type { ChangeSet } from "./session-changes";
 import { describeFile, describeSwitch } from "./changes-tree";
@@ -51,7 +51,9 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
       await whileBusy(server.request(method, { sessionId, confirm: true, hunkIds: hunks.map(({ hunkId }) => hunkId) }));
     } catch (error) {
       if (!isKind(error, "conflict") || !error.conflicts?.length || method !== "diff/apply" || !worktree) throw error;
-      const list = firstOf(error.conflicts.map(({ path, reason }) => `${path}: ${reason}`)).join("\n");
+      const list = firstOf(error.conflicts.map(({ path, reason }) => `${path}: ${translateMessage(reason)}`)).join(
+        "\n",
+      );
       if (
         await confirm(
           t("Nothing was applied, because these changes conflict with yours."),

@@ -2,13 +2,25 @@ import * as vscode from "vscode";
 import type { Need } from "../../shared/features/router/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import { DisposableStore } from "../disposable-store";
+import { plainTextOf } from "../initiative/plain-text";
 import { confirm, type Commands } from "../notify";
 import { previewProposal } from "../proposals/preview";
 import type { Server } from "../server/server";
 import { showTrigger } from "../triggers/documents";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 
 const THROTTLE_MS = 200;
+
+/** The detail of these kinds is a model's own text. */
+const WRITTEN_BY_MODELS: Need["kind"][] = ["question", "review", "proposal"];
+
+function forDisplay(need: Need): Need {
+  const { kind, title, detail, sessionId } = need;
+  if (kind === "suggestion") return { ...need, title: plainTextOf(title), detail: plainTextOf(detail) };
+  if (WRITTEN_BY_MODELS.includes(kind)) return need;
+  const hasServersTitle = kind === "check" || (kind === "spend" && !sessionId);
+  return { ...need, title: hasServersTitle ? translateMessage(title) : title, detail: translateMessage(detail) };
+}
 
 /** What waits for the user in all projects, which each chat shows as Needs You. */
 export class NeedList extends DisposableStore {
@@ -44,7 +56,7 @@ export class NeedList extends DisposableStore {
     const isLatest = this.beginLoad();
     const listed = await this.server.request("need/list", {}).catch(() => undefined);
     if (!listed || !isLatest()) return;
-    this.items = listed.items;
+    this.items = listed.items.map(forDisplay);
     this.changed.fire();
   }
 

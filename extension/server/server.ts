@@ -4,7 +4,7 @@ import { isKind, messageOf } from "../../shared/protocol/errors";
 import type { Method, Params, Result } from "../../shared/protocol/methods";
 import { backoffDelay } from "../../shared/util/backoff";
 import { DisposableStore } from "../disposable-store";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 
 export type ServerStatus =
   | { kind: "connecting"; note?: string }
@@ -69,6 +69,7 @@ export class Server extends DisposableStore {
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     return (await this.client()).request(method, params).catch((error: unknown) => {
       if (isKind(error, "storeDamaged")) this.damageFound.fire();
+      if (error instanceof Error) error.message = translateMessage(error.message);
       throw error;
     });
   }
@@ -140,10 +141,11 @@ export class Server extends DisposableStore {
       const reason = t("The file that holds your sessions is damaged. You can restore a backup, or start fresh.");
       return this.setStatus({ kind: "down", reason, isStoreDamaged: true });
     }
-    if (!this.endpoint.teamServer) return this.markDown(t("Tiller's server did not start. {0}", messageOf(error)));
-    if (isKind(error, "forbidden")) return this.markDown(error.message, true);
+    const message = translateMessage(messageOf(error));
+    if (!this.endpoint.teamServer) return this.markDown(t("Tiller's server did not start. {0}", message));
+    if (isKind(error, "forbidden")) return this.markDown(message, true);
     this.scheduleRetry();
-    this.markDown(t("{0} Tiller keeps trying.", messageOf(error)));
+    this.markDown(t("{0} Tiller keeps trying.", message));
   }
 
   private restart(): void {

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { safeUrl } from "../../shared/client/web-socket";
 import { messageOf } from "../../shared/protocol/errors";
 import { confirm, inform, withoutLinks, withProgress, type Commands } from "../notify";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { machineRow, pickMachine } from "./machine-picker";
 import { pairMachine } from "./pairing";
 import type { TeamServer } from "./team-server";
@@ -64,6 +64,6 @@ function problemWithAddress(typed: string): string | undefined {
     addressOf(typed);
     return undefined;
   } catch (error) {
-    return withoutLinks(messageOf(error));
+    return withoutLinks(translateMessage(messageOf(error)));
   }
 }

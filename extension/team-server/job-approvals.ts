@@ -4,7 +4,7 @@ import type { Question } from "../../shared/protocol/question";
 import { revealHidden } from "../../shared/state/wording";
 import type { Button, ReaderPage } from "../chat/messages";
 import type { Reader } from "../chat/reader";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import type { Commands } from "../notify";
 import { requestOf } from "./job-list";
 import type { TeamServer } from "./team-server";
@@ -44,7 +44,7 @@ function pageOf(approval: Approval): ReaderPage {
       { text: requestOf(approval), markdown: plan ?? (exact && fenced(revealHidden(exact), diff ? "diff" : "")) },
       ...(folder ? [{ text: t("In the folder {0}", revealHidden(folder)) }] : []),
       ...questions.map(({ question, options = [] }) => ({ heading: question, text: options.map(describe).join("\n") })),
-      { text: reason, buttons: [button(allow, "allow"), button(t("Deny"), "deny")] },
+      { text: translateMessage(reason), buttons: [button(allow, "allow"), button(t("Deny"), "deny")] },
     ],
   };
 }

@@ -7,7 +7,7 @@ import { DisposableStore } from "../disposable-store";
 import { iconOf, noteItem, formatTime, WARNING, WORK_STATUSES, type StatusStyle } from "../tree-items";
 import { inform, shortened } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount } from "../l10n";
+import { t, tCount, translateMessage } from "../l10n";
 import { projectFolder } from "../workspace";
 import type { TeamServer } from "./team-server";
 
@@ -83,7 +83,8 @@ export class JobList extends DisposableStore {
       const jobs = await Promise.all(listed.map((job) => withApprovals(connection, job)));
       if (isLatest()) this.show(jobs);
     } catch (error) {
-      if (isLatest()) this.view.message = isKind(error, "notGitRepository") ? undefined : messageOf(error);
+      if (isLatest())
+        this.view.message = isKind(error, "notGitRepository") ? undefined : translateMessage(messageOf(error));
     }
   }
 

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { SourceStatus } from "../../shared/features/triggers/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import { DisposableStore } from "../disposable-store";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { inform } from "../notify";
 import type { WebviewRequest } from "../page/messages";
 import { handleRequest, loadPage } from "../page/page";
@@ -100,6 +100,11 @@ function firstDraftOf(name: string, all: SourceStatus[]): SourceDraft {
 async function showSaved(source: SourceStatus | undefined): Promise<void> {
   await vscode.commands.executeCommand("tiller.triggers.focus");
   if (!source?.problem) return;
-  if (await inform(t("“{0}” is saved, but not working. {1}", source.name, source.problem), t("Open Settings File")))
+  if (
+    await inform(
+      t("“{0}” is saved, but not working. {1}", source.name, translateMessage(source.problem)),
+      t("Open Settings File"),
+    )
+  )
     await vscode.commands.executeCommand("tiller.openSettings");
 }

@@ -8,7 +8,7 @@ import { groupRows, ListView, type Row } from "../dashboard/list-view";
 import { DisposableStore } from "../disposable-store";
 import { FAILED, iconOf, noteItem, PASSED, formatTime, WARNING, type StatusStyle } from "../tree-items";
 import type { Server } from "../server/server";
-import { t } from "../l10n";
+import { t, translateMessage } from "../l10n";
 import { serveTriggerDocuments } from "./documents";
 import { sourceKinds } from "./source-kinds";
 
@@ -61,12 +61,13 @@ export class TriggerTree extends DisposableStore {
 function stateOf({ isPaused, problem, nextAt, detail }: SourceStatus): string {
   if (isPaused) return t("Paused");
   if (problem) return t("Not working");
-  return nextAt ? t("Next: {0}", formatMoment(nextAt)) : detail;
+  return nextAt ? t("Next: {0}", formatMoment(nextAt)) : translateMessage(detail);
 }
 
 /** The task has a row of its own, because a narrow view cuts off a description. */
 function sourceRow(source: SourceStatus): Row & Pick<SourceStatus, "name"> {
-  const { name, kind, project, problem, isPaused, task, settings } = source;
+  const { name, kind, project, isPaused, task, settings } = source;
+  const problem = translateMessage(source.problem ?? "");
   const { caption, icon } = sourceKinds()[kind];
   const state = stateOf(source);
   // A source with a mistake has no settings to fill the form with.
@@ -91,7 +92,8 @@ function sourceRow(source: SourceStatus): Row & Pick<SourceStatus, "name"> {
 }
 
 function triggerRow(trigger: Trigger): Row & Pick<Trigger, "triggerId" | "threadId" | "project"> {
-  const { triggerId, threadId, source, project, fate, reason, receivedAt, sessionIds } = trigger;
+  const { triggerId, threadId, source, project, fate, receivedAt, sessionIds } = trigger;
+  const reason = translateMessage(trigger.reason);
   const { caption, isHeld } = FATES[fate];
   const text = revealHidden(startOf(trigger.text));
   return {

@@ -13,6 +13,7 @@ import type { Proposal } from "../protocol/proposal";
 import type { Message } from "../protocol/turn";
 import { t, tCount } from "./language";
 import { firstOf } from "./wording";
+import { translateMessage } from "./server-messages";
 
 export interface ToolItem {
   type: "tool";
@@ -97,6 +98,12 @@ function updateTool(items: TranscriptItem[], callId: string, changes: Partial<To
   return item?.type === "tool" ? items.with(index, { ...item, ...changes }) : items;
 }
 
+/** A run's output is its agents' reports, and a review and a session's tree quote what was said after their first line. */
+function translateOutput(command: string, text: string): string {
+  if (command === "run") return text;
+  return command === "review" || command === "session" ? text.replace(/.*/, translateMessage) : translateMessage(text);
+}
+
 function itemsOf(event: SessionEvent): TranscriptItem[] {
   const { id, seq } = event;
   const notice = (text: string, undo?: Undo): TranscriptItem[] => [{ type: "notice", id, text, undo }];
@@ -146,7 +153,7 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
     case "landing.announced":
       return [{ type: "landing", id, landingId: event.landingId }];
     case "landing.reached":
-      return event.status === "failed" ? notice(t("It did not land. {0}", event.reason ?? "")) : [];
+      return event.status === "failed" ? notice(t("It did not land. {0}", translateMessage(event.reason ?? ""))) : [];
     case "check.ran":
       return event.output === undefined
         ? []
@@ -155,16 +162,18 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       const { status, reason, isPausedForSpend } = event.changes;
       // The `turn.ended` event that follows reports the same pause, and offers Resume.
       if (isPausedForSpend) return [];
-      return notice(`${describeGoalUpdate(status)} ${reason ?? ""}`.trim());
+      return notice(`${describeGoalUpdate(status)} ${translateMessage(reason ?? "")}`.trim());
     }
     case "session.stopped":
       return notice(
         event.status === "cancelled" ? t("Stopped.") : t("Interrupted: the process that ran its agents ended."),
       );
     case "notice.added":
-      return notice(event.text);
+      return notice(translateMessage(event.text));
     case "command.finished":
-      return event.text ? [{ type: "text", id, text: event.text, command: event.name }] : [];
+      return event.text
+        ? [{ type: "text", id, text: translateOutput(event.name, event.text), command: event.name }]
+        : [];
     case "context.compacted":
       return [{ type: "compaction", id, compaction: event }];
     case "model.replied": {

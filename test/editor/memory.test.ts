@@ -9,8 +9,12 @@ import { byAgent, callTools, say } from "../support/model/script";
 const PACK = "Run npm pack before a release.";
 
 describe("memory, in the editor", () => {
-  const editor = shareEditor({ files: { "a.txt": "a\n" }, editorSettings: { "files.autoSave": "off" } });
+  const editor = shareEditor({
+    files: { ".tiller/memory/README.md": "Our memories.\n" },
+    editorSettings: { "files.autoSave": "off" },
+  });
   const start = (name) => editor.page.locator(".welcome-view-content").getByRole("button", { name });
+  const fileName = () => readdirSync(editor.path(".tiller/memory")).find((name) => name.startsWith("we-use"));
   const input = () => editor.page.locator(".quick-input-widget input[type=text]");
 
   it("opens on a dashboard whose every view says what it is for, with its button in sight", async () => {
@@ -55,7 +59,7 @@ describe("memory, in the editor", () => {
   it("edits it, and asks before it overwrites what was changed meanwhile", async () => {
     const { page } = editor;
     const { row } = partsOf(editor);
-    const file = `.tiller/memory/${readdirSync(editor.path(".tiller/memory"))[0]}`;
+    const file = `.tiller/memory/${fileName()}`;
     async function retype(old, text) {
       await page.locator(".view-line", { hasText: old }).click();
       await page.keyboard.press("ControlOrMeta+A");
@@ -127,7 +131,7 @@ describe("memory, in the editor", () => {
 
   it("lists a dream's proposals, and applies one", async () => {
     const { page, sees, model } = editor;
-    const old = readdirSync(editor.path(".tiller/memory")).find((name) => name.startsWith("we-use"));
+    const old = fileName();
     const retire = { content: "", replaces: [old], reason: "The project has left it." };
     model.follow(byAgent({ dream: [callTools(["ProposeMemory", retire]), say("One.")] }));
     await editor.send("/dream tidy up");

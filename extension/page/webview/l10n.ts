@@ -2,12 +2,17 @@
 
 import { createElement, Fragment, type ReactNode } from "react";
 import { translateToParts, setTranslations } from "../../../shared/state/language";
+import { setMessageTranslations } from "../../../shared/state/server-messages";
 
 export { t, tCount } from "../../../shared/state/language";
+export { translateLabel, translateMessage } from "../../../shared/state/server-messages";
 
 // The unit tests load some of the pages' code with no page around it.
-if (typeof document !== "undefined")
-  setTranslations(JSON.parse(document.body.dataset.translations ?? "{}") as Record<string, string>);
+if (typeof document !== "undefined") {
+  const { translations = "{}", messages = "{}" } = document.body.dataset;
+  setTranslations(JSON.parse(translations) as Record<string, string>);
+  setMessageTranslations(JSON.parse(messages) as Record<string, string>);
+}
 
 /** Like `t`, for a sentence with elements in it. */
 export function tRich(english: string, ...values: ReactNode[]): ReactNode {

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { focusableIfScrolling, Icon, IconButton } from "./controls";
 import { WithCode } from "./with-code";
-import { t } from "./l10n";
+import { t, translateMessage } from "./l10n";
 
 interface ProblemProps {
   message: string;
@@ -17,7 +17,7 @@ export function Problem({ message, severity = "error", onDismiss, children }: Pr
       <Icon name={severity} />
       <div>
         <p key={message} ref={focusableIfScrolling}>
-          <WithCode text={message} />
+          <WithCode text={translateMessage(message)} />
         </p>
         {children && <div className="buttons">{children}</div>}
       </div>

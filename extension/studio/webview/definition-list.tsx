@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { DefinitionEntry, DefinitionKind } from "../../../shared/features/graphs/definitions";
 import { Icon, IconButton } from "../../page/webview/controls";
-import { t } from "../../page/webview/l10n";
+import { t, translateMessage } from "../../page/webview/l10n";
 import { load, openConfig, openedEntry, openEntry, openNew } from "./actions";
 import { host } from "./host";
 import { attempt, usePage } from "./store";
@@ -69,7 +69,7 @@ export function DefinitionList(): ReactNode {
 }
 
 function Entry({ entry, isOpen }: { entry: DefinitionEntry; isOpen: boolean }): ReactNode {
-  const faults = [...entry.problems, ...entry.warnings].map(({ message }) => message);
+  const faults = [...entry.problems, ...entry.warnings].map(({ message }) => translateMessage(message));
   return (
     <button
       className="entry"

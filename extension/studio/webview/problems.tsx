@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { DefinitionProblem } from "../../../shared/features/graphs/definitions";
 import { Icon } from "../../page/webview/controls";
-import { t } from "../../page/webview/l10n";
+import { t, translateMessage } from "../../page/webview/l10n";
 import { reveal } from "./actions";
 
 export function Problems({ problems }: { problems: Omit<DefinitionProblem, "kind">[] }): ReactNode {
@@ -13,10 +13,10 @@ export function Problems({ problems }: { problems: Omit<DefinitionProblem, "kind
           <Icon name="warning" />
           {nodeId ? (
             <button className="link" onClick={() => reveal({ nodeId })}>
-              {message}
+              {translateMessage(message)}
             </button>
           ) : (
-            message
+            translateMessage(message)
           )}
         </li>
       ))}

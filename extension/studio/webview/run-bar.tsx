@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from "react";
 import type { RunReport } from "../../../shared/features/graphs/runs";
 import { Icon, sendOnEnter } from "../../page/webview/controls";
-import { t } from "../../page/webview/l10n";
+import { t, translateMessage } from "../../page/webview/l10n";
 import type { Draft } from "../messages";
 import { host } from "./host";
 import { attempt, isUnsaved, setPage, shownRun, usePage } from "./store";
@@ -23,7 +23,7 @@ export function RunBar({ draft }: { draft: Draft }): ReactNode {
   const isLive = status === "running" || status === "waiting";
   const isSaved = draft.base !== null && !isUnsaved(draft);
   const canRun = isSaved && !isLive && !isStarting;
-  const result = run?.report?.error ?? run?.report?.output;
+  const result = run?.report?.error ? translateMessage(run.report.error) : run?.report?.output;
 
   function start(): void {
     if (!canRun) return;

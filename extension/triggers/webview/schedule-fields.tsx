@@ -3,7 +3,7 @@ import type { TriggerSource } from "../../../shared/features/triggers/settings";
 import { messageOf } from "../../../shared/protocol/errors";
 import type { Result } from "../../../shared/protocol/methods";
 import { Icon } from "../../page/webview/controls";
-import { t } from "../../page/webview/l10n";
+import { t, translateMessage } from "../../page/webview/l10n";
 import { WithCode } from "../../page/webview/with-code";
 import { ChoiceField, TextField } from "../../studio/webview/forms/fields";
 import { host } from "./host";
@@ -92,7 +92,7 @@ function NextTimes({ cron, at, timezone }: Pick<TriggerSource, "cron" | "at" | "
         <>
           <Icon name={checked.nextTimes.length ? "check" : "warning"} />
           <span>
-            <WithCode text={checked.problem ?? describeTimes(checked)} />
+            <WithCode text={checked.problem ? translateMessage(checked.problem) : describeTimes(checked)} />
           </span>
         </>
       )}

@@ -3,7 +3,7 @@ import type { BoardTask } from "../../../../shared/features/board/protocol";
 import { describeCheck } from "../../../../shared/features/checks/wording";
 import { describeCost, revealHidden } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
-import { t, tCount } from "../../../page/webview/l10n";
+import { t, tCount, translateMessage } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt } from "../store";
 import { styleOfCheck } from "./evidence";
@@ -26,7 +26,7 @@ export const TaskRow = memo(function TaskRow(props: Props): ReactNode {
   const { sessionId, size, check, usage, hasChanges, state } = task;
   const title = revealHidden(task.title || t("New chat"));
   const badge = badgeOf(task);
-  const step = revealHidden(task.lastStep);
+  const step = revealHidden(isServersStep(task) ? translateMessage(task.lastStep) : task.lastStep);
   const tabIndex = isTabStop ? 0 : -1;
   const style = check && styleOfCheck(check);
   return (
@@ -77,3 +77,10 @@ export const TaskRow = memo(function TaskRow(props: Props): ReactNode {
     </li>
   );
 });
+
+/** The last step may also be a tool call, a question or the start of a report, which are the model's own. */
+function isServersStep({ state, result, approvals, inLanding, wait, lastStep }: BoardTask): boolean {
+  if (approvals.length) return !approvals[0]?.questions;
+  if (wait || state === "landing" || inLanding?.status === "failed") return true;
+  return state === "needsYou" ? !result : lastStep.startsWith("Checking: ");
+}

@@ -1,7 +1,7 @@
 // What can be completed in the composer: a slash command at its start, or an @-mention.
 
 import { mentionAt, mentionOf } from "../../../../shared/features/mentions/parse";
-import { t } from "../../../page/webview/l10n";
+import { t, translateLabel } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { nameOfPath } from "./chips";
 import { withClientCommands } from "./client-commands";
@@ -47,7 +47,7 @@ async function commandsFor(query: string): Promise<Completion[]> {
   return commands.map(({ name, description, argumentHint }) => ({
     text: `/${name}`,
     label: `/${name}`,
-    detail: [description, argumentHint].filter(Boolean).join(" · "),
+    detail: [description, argumentHint ?? ""].filter(Boolean).map(translateLabel).join(" · "),
     icon: "symbol-event",
   }));
 }

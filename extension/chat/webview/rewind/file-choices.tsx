@@ -3,7 +3,7 @@ import type { RestoredFile } from "../../../../shared/features/checkpoints/proto
 import type { Result } from "../../../../shared/protocol/methods";
 import { revealHidden } from "../../../../shared/state/wording";
 import { fileNameOf, IconButton } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/l10n";
+import { t, translateMessage } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt } from "../store";
 
@@ -96,7 +96,7 @@ export function Limits({ preview: { stillApplied = [], uncovered } }: { preview:
     ...stillApplied.map((path) =>
       t("{0} is restored only in the worktree. Your folder keeps it until you apply again.", path),
     ),
-    ...uncovered.map(({ subject, reason }) => t("Not covered: {0}", `${subject}: ${reason}`)),
+    ...uncovered.map(({ subject, reason }) => t("Not covered: {0}", translateMessage(`${subject}: ${reason}`))),
     t("Your own edits are kept. Commits, dependencies and build output stay as they are."),
   ];
   return notes.map((note, index) => <small key={index}>{revealHidden(note)}</small>);

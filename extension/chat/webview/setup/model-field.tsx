@@ -3,7 +3,7 @@ import type { ModelInfo } from "../../../../shared/features/catalogue/protocol";
 import { describeModel } from "../../../../shared/features/catalogue/wording";
 import type { ProviderInfo } from "../../../../shared/features/setup/protocol";
 import { messageOf } from "../../../../shared/protocol/errors";
-import { t } from "../../../page/webview/l10n";
+import { t, translateMessage } from "../../../page/webview/l10n";
 import { Problem } from "../../../page/webview/problem";
 import { host } from "../host";
 import { choiceOf, type Draft } from "./draft";
@@ -56,7 +56,7 @@ export function ModelField({ provider, draft, onChange }: Props): ReactNode {
         label={t("Model")}
         required
         value={draft.model}
-        hint={provider?.name === "azure" ? t("Use the name of your deployment.") : problem}
+        hint={provider?.name === "azure" ? t("Use the name of your deployment.") : problem && translateMessage(problem)}
         aside={
           !models.length &&
           provider?.name !== "azure" && (

@@ -5,7 +5,7 @@ import type { OpenCall, SessionState, Turn } from "../../../../shared/protocol/s
 import { describeMcpTool, describeMissingKey, secondsUntil } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
 import { Problem } from "../../../page/webview/problem";
-import { t } from "../../../page/webview/l10n";
+import { t, translateMessage } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, setChat } from "../store";
 import { useNow } from "../use-now";
@@ -85,7 +85,7 @@ function ModelWait({ state, turn, streaming }: { state: SessionState; turn: Turn
   const [heard, setHeard] = useState({ length, at: length ? now : 0 });
   if (heard.length !== length) setHeard({ length, at: now });
   const sendAgain = (): void => attempt(host.request("turn/retry", { sessionId: state.sessionId }));
-  const reason = retry?.reason.replace(/ Try again shortly\.$/, "");
+  const reason = retry ? translateMessage(retry.reason.replace(/ Try again shortly\.$/, "")) : undefined;
 
   const secondsLeft = retry ? secondsUntil(retry.at, Math.max(now, state.updatedAt)) : 0;
   if (secondsLeft) {

@@ -4,7 +4,7 @@ import type { Approval } from "../../../../shared/protocol/approval";
 import type { Rule } from "../../../../shared/protocol/permissions";
 import { describeRule, revealHidden } from "../../../../shared/state/wording";
 import { IconButton, isComposing } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/l10n";
+import { t, translateMessage } from "../../../page/webview/l10n";
 import { useChat } from "../store";
 import { AlwaysAllow } from "./always-allow";
 import { ApprovalHeading } from "./approval-heading";
@@ -138,7 +138,7 @@ function Details({
       {folder && <div>{t("In the folder {0}", revealHidden(folder))}</div>}
       {description && <div>{t("The model says: {0}", revealHidden(description))}</div>}
       {diff && <DiffLines diff={diff} />}
-      {plan ? <Plan proposed={plan} input={input} /> : showsReason && <small>{reason}</small>}
+      {plan ? <Plan proposed={plan} input={input} /> : showsReason && <small>{translateMessage(reason)}</small>}
     </>
   );
 }

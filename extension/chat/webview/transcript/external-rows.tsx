@@ -6,7 +6,7 @@ import type { WatchdogFinding } from "../../../../shared/features/watchdog/proto
 import type { Message } from "../../../../shared/protocol/turn";
 import { revealHidden, startOf } from "../../../../shared/state/wording";
 import { fileNameOf, Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/l10n";
+import { t, translateMessage } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { Markdown } from "./markdown";
@@ -54,7 +54,7 @@ export function TriggerRow({ message: { from, triggers = 1, text } }: { message:
 export function WatchdogMessage({ message: { text } }: { message: Message }): ReactNode {
   return (
     <ExternalRow kind="watchdog" icon="eye" heading={t("From the Watchdog")}>
-      <p>{text}</p>
+      <p>{translateMessage(text)}</p>
     </ExternalRow>
   );
 }
@@ -68,7 +68,7 @@ export function FindingRow({ finding }: { finding: WatchdogFinding }): ReactNode
   const subject = sessionId ? sessionName : t("Tiller's server");
   return (
     <ExternalRow kind="watchdog" icon="eye" heading={ACTIONS[action](subject)}>
-      <p>{(signal !== "request" && detail) || SIGNALS[signal]}</p>
+      <p>{(signal !== "request" && translateMessage(detail)) || SIGNALS[signal]}</p>
       {sessionId && !isHere && (
         <button className="link" onClick={() => attempt(host.openSession(sessionId))}>
           {t("Open")}

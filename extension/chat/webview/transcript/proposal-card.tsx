@@ -2,7 +2,7 @@ import { useId, type ReactNode } from "react";
 import type { Proposal } from "../../../../shared/protocol/proposal";
 import { revealHidden, shortPath } from "../../../../shared/state/wording";
 import { Icon } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/l10n";
+import { t, translateMessage } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 
@@ -56,7 +56,7 @@ export function ProposalCard({ proposal }: { proposal: Proposal }): ReactNode {
       ))}
       {problems.map((problem) => (
         <small key={problem} className="refused">
-          {problem}
+          {translateMessage(problem)}
         </small>
       ))}
       <div className="buttons">

@@ -4,7 +4,7 @@ import { isHidden, outputOf, planOf } from "../../../../shared/state/tool-rows";
 import type { ToolItem } from "../../../../shared/state/transcript";
 import { describeMcpTool, inputOf, revealHidden, shortPath, subjectOf } from "../../../../shared/state/wording";
 import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
-import { t } from "../../../page/webview/l10n";
+import { t, translateMessage } from "../../../page/webview/l10n";
 import { host } from "../host";
 import { attempt, useChat } from "../store";
 import { DiffLines } from "./diff-lines";
@@ -108,7 +108,7 @@ export function ToolRow({ item }: { item: ToolItem }): ReactNode {
           <pre>{text}</pre>
         </div>
       )}
-      {isOpen && reason && <small>{reason}</small>}
+      {isOpen && reason && <small>{translateMessage(reason)}</small>}
     </div>
   );
 }

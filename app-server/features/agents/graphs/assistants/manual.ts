@@ -9,6 +9,7 @@ import cli from "../../../../../docs/cli.md";
 import clients from "../../../../../docs/clients.md";
 import commands from "../../../../../docs/commands.md";
 import context from "../../../../../docs/context.md";
+import dashboard from "../../../../../docs/dashboard.md";
 import editors from "../../../../../docs/editors.md";
 import evaluation from "../../../../../docs/eval.md";
 import extending from "../../../../../docs/extending.md";
@@ -58,6 +59,7 @@ export const MANUAL = {
   clients,
   commands,
   context,
+  dashboard,
   editors,
   eval: evaluation,
   extending,
