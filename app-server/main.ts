@@ -49,7 +49,7 @@ import { inlineEdit } from "./features/workspace/inline-edit";
 import { landing } from "./features/workspace/landing";
 import { remoteJobs } from "./features/workspace/remote-jobs";
 import { reveal } from "./features/workspace/reveal";
-import { review } from "./features/workspace/review";
+import { commitSupport, review } from "./features/workspace/review";
 import { tidy } from "./features/workspace/tidy";
 import { worktreeCreator, worktrees } from "./features/workspace/worktrees";
 
@@ -66,7 +66,7 @@ function listFeatures(services: Services, host: FeatureHost, backend: Backend, o
   // These are built ahead of the list because other features take them as arguments.
   const createWorktree = worktreeCreator(services);
   const inboxFeature = inbox(services, host, attachmentReader(services));
-  const worktreesFeature = worktrees(services);
+  const worktreesFeature = worktrees(services, commitSupport(services));
   const checkpointsFeature = checkpoints(services);
   const checksFeature = checks(services);
   const landingFeature = landing(services, createWorktree, worktreesFeature.hooks);

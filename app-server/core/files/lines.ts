@@ -12,8 +12,8 @@ export interface LineEdit {
   lines: string[];
 }
 
-/** A part of a merge's result: lines that merged cleanly, or the two sides of a conflict. */
-export type Region = { lines: string[] } | { ours: string[]; theirs: string[] };
+/** A part of a merge's result: lines that merged cleanly, or the two sides of a conflict and its index in ours. */
+export type Region = { lines: string[] } | { ours: string[]; theirs: string[]; oursAt: number };
 
 /** Past this many changed lines, all that lies between the first and the last counts as one change. */
 const MAX_EDIT_LENGTH = 2000;
@@ -77,6 +77,7 @@ export function mergeLines(base: string[], ours: string[], theirs: string[], { m
 
   const regions: Region[] = [];
   let copied = 0;
+  let shift = 0;
   for (const group of groups) {
     const start = group[0]?.start ?? 0;
     const end = group.reduce((most, edit) => Math.max(most, edit.end), 0);
@@ -92,7 +93,9 @@ export function mergeLines(base: string[], ours: string[], theirs: string[], { m
     let agreed: string[] | undefined;
     if (group.every(({ side }) => side === theirs)) agreed = other;
     else if (group.every(({ side }) => side === ours) || mine.join("") === other.join("")) agreed = mine;
-    regions.push({ lines: base.slice(copied, start) }, agreed ? { lines: agreed } : { ours: mine, theirs: other });
+    const region = agreed ? { lines: agreed } : { ours: mine, theirs: other, oursAt: start + shift };
+    regions.push({ lines: base.slice(copied, start) }, region);
+    shift += mine.length - (end - start);
     copied = end;
   }
   return [...regions, { lines: base.slice(copied) }];

@@ -54,6 +54,15 @@ function mergeContent(from: Side, to: Side, user: Side, options: MergeOptions): 
   return { content: { bytes: joinLines(lines, user.bytes), mode } };
 }
 
+/** Merges what can be merged, and lets one side win each conflict. If lines cannot be merged, its whole file wins. */
+export function mergeInFavourOf(winner: "user" | "agent", from: Side, to: Side, user: Side, options: MergeOptions = {}): Side {
+  if (!from || !to || !user || !haveLines([from, to, user])) return winner === "user" ? user : to;
+  const lines = mergeLines(linesOf(from.bytes), linesOf(user.bytes), linesOf(to.bytes), options).flatMap((region) =>
+    "lines" in region ? region.lines : region[winner === "user" ? "ours" : "theirs"],
+  );
+  return { bytes: joinLines(lines, user.bytes), mode: to.mode === from.mode ? user.mode : to.mode };
+}
+
 /**
  * Puts both sides between conflict markers. If the file cannot be merged by line, the user's side wins, so that nothing
  * of theirs is lost. The note tells the agent, in the user's voice, what the file holds.

@@ -30,7 +30,11 @@ export const ChangedFile = z
     before: z.string().nullable().describe("A content id for `diff/read`."),
     after: z.string().nullable(),
     viewed: z.boolean().optional().describe("The user has marked the file as viewed, and it has not changed since."),
-    hunks: z.array(Hunk).describe("A change that has no lines, such as one to a binary file, is one empty hunk."),
+    hunks: z
+      .array(Hunk)
+      .describe(
+        "Each block of changed lines is one hunk. A change that has no lines, such as one to a binary file, is one empty hunk.",
+      ),
   })
   .meta({ id: "ChangedFile" });
 export type ChangedFile = z.infer<typeof ChangedFile>;
@@ -48,9 +52,58 @@ export const Comment = z
     commentId: z.string(),
     ...CommentPlace.shape,
     quote: z.string().describe("The lines as they were when the comment was made."),
+    anchor: z
+      .object({ contentId: z.string(), startLine: z.number(), endLine: z.number() })
+      .optional()
+      .describe("The version of the file in which the comment was made, and its lines there."),
   })
   .meta({ id: "Comment" });
 export type Comment = z.infer<typeof Comment>;
+
+export const CommentPosition = z
+  .object({
+    commentId: z.string(),
+    path: z.string(),
+    startLine: z.number(),
+    endLine: z.number(),
+    isGone: z.boolean().describe("The lines have been removed, and the position is where they were."),
+  })
+  .meta({ id: "CommentPosition" });
+export type CommentPosition = z.infer<typeof CommentPosition>;
+
+export const ConflictingFile = z
+  .object({
+    path: z.string(),
+    reason: z.string(),
+    version: z
+      .string()
+      .optional()
+      .describe("This identifies both sides for a resolution. It is left out if no choice of a side would help."),
+    canMerge: z.boolean().describe("Both sides are text, so that a resolution can give the merged `text`."),
+    regions: z
+      .array(z.object({ line: z.number(), user: z.array(z.string()), agent: z.array(z.string()) }))
+      .describe("The lines that conflict, with the number of the first in the user's file. Long regions are cut."),
+    texts: z
+      .object({ base: z.string(), user: z.string(), agent: z.string(), marked: z.string() })
+      .optional()
+      .describe("The three sides, and their merge with conflict markers. Only the file `textsOf` has them."),
+  })
+  .meta({ id: "ConflictingFile" });
+export type ConflictingFile = z.infer<typeof ConflictingFile>;
+
+const take = z
+  .enum(["user", "agent", "text"])
+  .describe("Whose lines win where the two conflict. With `text`, the file gets that text.");
+
+const Resolution = z
+  .strictObject({
+    path: Path,
+    version: z.string().describe("The `version` from `diff/conflicts`. If either side has changed, nothing is applied."),
+    take,
+    text: z.string().optional(),
+  })
+  .refine(({ take, text }) => (take === "text") === (text !== undefined), "`text` goes with `take: \"text\"` only");
+export type Resolution = z.infer<typeof Resolution>;
 
 export const switched = z
   .object({ from: z.string(), to: z.string() })
@@ -81,6 +134,7 @@ export const reviewMethods = {
       changedTests: z
         .array(z.string())
         .describe("The files among the changes that are earlier tests, or that say which tests run."),
+      comments: z.array(CommentPosition).optional().describe("Where the lines of the unsent comments are now."),
       hasRound: z.boolean().describe("This is true once comments have been sent, so that `since` can be used."),
     }),
     errors,
@@ -123,6 +177,7 @@ export const reviewMethods = {
         .describe(
           "A client that is not an attached editor lists the files with unsaved edits here. They count as conflicts.",
         ),
+      resolutions: z.array(Resolution).optional().describe("How to settle the files that `diff/conflicts` lists."),
     }),
     result: Paths.extend({
       branch: z
@@ -133,6 +188,12 @@ export const reviewMethods = {
       unsaved: z.array(z.string()).optional().describe("These files changed only in the editor, and need saving."),
     }),
     errors: writeErrors,
+  },
+  "diff/conflicts": {
+    summary: "List the files in which an apply of these hunks would conflict with the user's changes. It changes nothing.",
+    params: z.strictObject({ sessionId: Id, hunkIds, textsOf: Path.optional() }),
+    result: z.object({ files: z.array(ConflictingFile) }),
+    errors: [...errors, "conflict"],
   },
   "diff/discard": {
     summary: "Discard changes, and tell the agent. While a turn runs, `hunkIds` is required.",
@@ -171,7 +232,7 @@ export const reviewMethods = {
     errors: ["notFound"],
   },
   "comment/send": {
-    summary: "Send the waiting comments to the agent, as one message.",
+    summary: "Send the waiting comments to the agent, as one message, each with its lines as they are now.",
     params: z.strictObject({
       sessionId: Id,
       text: z.string().max(20_000).optional().describe("A general comment on the changes as a whole."),
@@ -196,6 +257,7 @@ export const reviewEvents = {
       undoSeq: z.number().optional(),
       switched,
       landingId: z.string().optional().describe("The landing that applied them."),
+      resolved: z.array(z.object({ path: z.string(), take })).optional().describe("The conflicts that the user settled."),
       isAll: z.boolean().optional().describe("This is true if nothing was left to review."),
       unsaved: z
         .array(

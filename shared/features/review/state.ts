@@ -33,6 +33,11 @@ export const reviewFold: FeatureFold<"hasChanges" | "comments"> = {
   noteForModel(event) {
     if (event.type === "changes.undone" && event.what === "discard")
       return `The user brought back your discarded changes to: ${listPaths(event.paths)}.`;
+    if (event.type === "changes.applied") {
+      const overruled = event.resolved?.flatMap(({ path, take }) => (take === "agent" ? [] : path));
+      if (overruled?.length)
+        return `Your changes conflicted with the user's in ${listPaths(overruled)}, and they did not take all of your lines. Do not make those changes again unless asked.`;
+    }
     if (event.type !== "changes.discarded") return undefined;
     return event.dropped
       ? `The user dropped these changes of yours. Do not make them again unless asked. ${READ_AGAIN}\n${event.dropped}`

@@ -1,12 +1,15 @@
 import * as z from "zod";
 import { confirm, Id, OfSession, type MethodTable } from "../../protocol/spec";
 import { Trees, Worktree } from "../../protocol/worktree";
+import { ChangedFile } from "../review/protocol";
 import { trashed, trashMethods } from "./trash";
 
 const errors = ["notFound", "noWorktree", "folderMissing", "gitFailed"] as const;
 const Message = z.string().max(60_000).regex(/\S/, "it is empty");
 
 const warning = z.string().optional().describe("The warning says what was left out, or why no hooks ran.");
+
+const includeBrought = z.boolean().optional().describe("Also commit the `mixed` files, with the user's changes in them.");
 
 export const worktreeMethods = {
   ...trashMethods,
@@ -27,7 +30,7 @@ export const worktreeMethods = {
     errors: [...errors, "turnRunning", "confirmationRequired"],
   },
   "branch/status": {
-    summary: "Show what a commit, a push and a pull request of the session's git branch would contain.",
+    summary: "Show what a commit, a push and a pull request of the session's git branch would contain. In place, only a commit is possible.",
     params: OfSession,
     result: z.object({
       branch: z.string(),
@@ -47,11 +50,23 @@ export const worktreeMethods = {
       unpushed: z.number().describe("The number of commits that the remote lacks, including the user's earlier ones."),
       target: z.string().nullable().describe("The branch that a pull request would target."),
     }),
-    errors,
+    errors: [...errors, "conflict", "notGitRepository"],
+  },
+  "branch/preview": {
+    summary: "Show what `branch/commit` would commit, in a worktree or in place.",
+    params: z.strictObject({ sessionId: Id, includeBrought }),
+    result: z.object({
+      branch: z.string(),
+      tree: z.string().describe("The git tree that the commit would have."),
+      files: z.array(ChangedFile).describe("The paths are relative to the repository. `diff/read` has both sides."),
+      mixed: z.array(z.string()).describe("The files in which the agent's lines cannot be told from the user's."),
+      warning,
+    }),
+    errors: [...errors, "conflict", "notGitRepository"],
   },
   "branch/draft": {
     summary: "Have the `min` model draft a message: a first line, a blank line and a body.",
-    params: z.strictObject({ sessionId: Id, for: z.enum(["commit", "pullRequest"]) }),
+    params: z.strictObject({ sessionId: Id, for: z.enum(["commit", "pullRequest"]), includeBrought }),
     result: z.object({
       message: z.string(),
       problem: z
@@ -59,21 +74,20 @@ export const worktreeMethods = {
         .optional()
         .describe("The reason why no model wrote the message, which is then the session's title."),
     }),
-    errors,
+    errors: [...errors, "conflict", "notGitRepository"],
   },
   "branch/commit": {
-    summary: "Commit the agent's work to its branch, with the user's hooks and signing.",
+    summary:
+      "Commit the agent's work to its branch, with the user's hooks and signing. In place, that is the user's branch, and their own edits and staged changes stay out of the commit.",
     params: z.strictObject({
       sessionId: Id,
       message: Message,
       confirm,
-      includeBrought: z
-        .boolean()
-        .optional()
-        .describe("Also commit the `mixed` files, with the user's changes in them."),
+      includeBrought,
+      ifTree: z.string().optional().describe("The `tree` from `branch/preview`. Any other content is refused."),
     }),
     result: z.object({ commit: z.string(), warning }),
-    errors: [...errors, "confirmationRequired", "turnRunning"],
+    errors: [...errors, "confirmationRequired", "turnRunning", "conflict", "notGitRepository"],
   },
   "branch/push": {
     summary:

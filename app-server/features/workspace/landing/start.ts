@@ -39,9 +39,11 @@ export async function startLanding(
   for (const found of isProjectsCheck ? picked.foundChecks : [])
     if (!(await confirmFoundCheck(services, found, picked.cwd, given !== undefined))) isConfined = true;
 
+  const { requireSaved, userFilesOf } = await loadWorktreeFiles();
+  for (const { worktree } of tasks) await requireSaved(environment, worktree, "Nothing was landed");
   const items: QueuedTask[] = [];
   for (const task of tasks) items.push(await itemOf(services, task, Boolean(publish)));
-  const firstBase = await (await loadWorktreeFiles()).userFilesOf(user);
+  const firstBase = await userFilesOf(user);
   const { created, notices } = await draftSession(
     services,
     createWorktree,

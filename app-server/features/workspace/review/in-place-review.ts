@@ -1,4 +1,4 @@
-import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
+import type { ChangedFile, ConflictingFile, Hunk } from "../../../../shared/features/review/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { FileImage } from "../../../../shared/protocol/file-changes";
@@ -11,14 +11,15 @@ import { isSameImage, loadImage, readRecords, saveImage, unattributedIn } from "
 import { mergeSteps, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
 import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
+import { Checkout } from "../../../platform/environment/checkout";
 import { displayPath, within } from "../../../platform/environment/paths";
 import { imageIdOf } from "../../../platform/store/file-images";
 import type { Store } from "../../../platform/store/store";
 import { describeModes, hunksBetween, withHunkIds, withHunks } from "./hunks";
-import { chooseHunks, describeDropped, revert, type Action, type Review, type Round } from "./review";
+import { chooseHunks, describeDropped, revert, type Action, type ApplyChoice, type Review, type Round } from "./review";
 
 /** `base` is a file without the agent's pending changes, and `head` is the file with them. */
-interface Baseline<Content = Side> {
+export interface Baseline<Content = Side> {
   base: Content;
   head: Content;
 }
@@ -46,6 +47,7 @@ export class InPlaceReview implements Review {
   }
 
   commits = async (): Promise<string[]> => [];
+  conflicts = async (): Promise<ConflictingFile[]> => [];
   markRound = async (): Promise<object> => ({});
 
   async read(path: string, contentId: string): Promise<Uint8Array> {
@@ -62,10 +64,13 @@ export class InPlaceReview implements Review {
     );
     const recorded = isListed && (await store.images.get(this.state.sessionId, contentId));
     if (recorded) return recorded;
+    // The sides of a commit's preview are git's objects.
+    const stored = await new Checkout(this.services.environment, this.root).blob(contentId, path).catch(() => undefined);
+    if (stored) return stored;
     throw new TillerError("notFound", `${path} has changed since that was listed. Get the changes again.`);
   }
 
-  async apply(hunkIds: string[] | undefined): Promise<Result<"diff/apply">> {
+  async apply({ hunkIds }: ApplyChoice): Promise<Result<"diff/apply">> {
     const chosen = chooseHunks(await this.pending(), hunkIds);
     const paths = chosen.map(({ change }) => change.shown.path);
     const kept = chosen.map(({ change, hunks, rest }) => {
@@ -207,7 +212,7 @@ async function changeRunsOf(
  * Returns the base with the user's own edits, from `head` to `now`, merged in. A change that the user has typed over is
  * theirs, and is no longer pending.
  */
-function withUserEdits({ base, head }: Baseline, now: Side): Side {
+export function withUserEdits({ base, head }: Baseline, now: Side): Side {
   if (isSame(head, now)) return base;
   if (!head || !now || isSame(base, now) || !haveLines([base ?? head, head, now])) return now;
   const regions = mergeLines(linesOf(head.bytes), linesOf(now.bytes), base ? linesOf(base.bytes) : [], {

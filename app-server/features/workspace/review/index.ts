@@ -4,6 +4,7 @@ import type { reviewMethods } from "../../../../shared/features/review/protocol"
 import type { Result } from "../../../../shared/protocol/methods";
 import type { Feature } from "../../../core/feature";
 import type { Services } from "../../../core/services";
+import type { CommitSupport } from "../worktrees";
 import type { UndoLanded } from "./review";
 
 export type { UndoLanded };
@@ -16,6 +17,15 @@ export function review(services: Services, undoLanded: UndoLanded): Feature<keyo
       table: async () => (await import("../../../../shared/features/review/protocol")).reviewMethods,
       handlers: async () => (await import("./methods")).reviewHandlers(services, undoLanded),
     },
+  };
+}
+
+/** What the worktrees' `branch/*` methods need from the review. */
+export function commitSupport(services: Services): CommitSupport {
+  return {
+    inPlace: async () => (await import("./commit-in-place")).inPlaceCommits(services),
+    filesBetween: async (checkout, from, to) =>
+      (await (await loadTreeChanges()).changesBetween(checkout, from, to)).map(({ shown }) => shown),
   };
 }
 

@@ -13,6 +13,7 @@ import { withLock } from "../../../platform/store/file-lock";
 import { recoverFiles } from "../checkpoints";
 import { evidenceOf } from "../checks";
 import { bringWorktreeBack, refreshWorktree } from "../worktrees";
+import { locateComments } from "./comment-positions";
 import { addComment, sendComments } from "./comments";
 import { InPlaceReview } from "./in-place-review";
 import type { Action, Review, UndoLanded } from "./review";
@@ -49,11 +50,14 @@ export function reviewHandlers(services: Services, undoLanded: UndoLanded): Pick
         return { paths: claimed.map(([, { path }]) => path) };
       }),
 
-    "diff/apply": ({ sessionId, confirm, hunkIds, unsavedPaths = [] }) =>
+    "diff/apply": ({ sessionId, confirm, ...choice }) =>
       changeInReview(services, sessionId, (review, state) => {
         requireConfirmation(confirm, "takes the agent's changes into your files");
-        return queueChange(services, state, () => review.apply(hunkIds, unsavedPaths));
+        return queueChange(services, state, () => review.apply(choice));
       }),
+
+    "diff/conflicts": ({ sessionId, hunkIds, textsOf }) =>
+      inReview(services, sessionId, async (review) => ({ files: await review.conflicts(hunkIds, textsOf) })),
 
     "diff/discard": ({ sessionId, confirm, hunkIds }) =>
       changeInReview(services, sessionId, async (review, state) => {
@@ -122,12 +126,15 @@ export function getDiff(services: Services, { sessionId, since }: Params<"diff/g
     // A worktree's review has every change in it, whoever made it.
     const records = state.worktree ? [] : await readRecords(store, state.sessionId, ["files.changed"]);
     const unattributed = [...unattributedIn(records, state.workDir).values()];
+    const { comments } = await services.log.state(sessionId);
+    const located = await locateComments(services, review, sessionId, comments, files);
     return {
       files,
       root: review.root,
       commits: await review.commits(),
       ...(await evidenceOf(services, state, since ? await review.files() : files)),
       hasRound: Boolean(round),
+      ...(located.length > 0 && { comments: located.map(({ position }) => position) }),
       ...(files.length > 0 && review instanceof WorktreeReview && { switched: (await review.destination()).switched }),
       ...(unattributed.length && { unattributed }),
     };
@@ -138,7 +145,7 @@ export function getDiff(services: Services, { sessionId, since }: Params<"diff/g
  * Like `inReview`, but also locks out other processes. Two that applied the same change would both log it, and Undo
  * would then do nothing.
  */
-async function changeInReview<T>(
+export async function changeInReview<T>(
   services: Services,
   sessionId: string,
   work: (review: Review, state: SessionState) => Promise<T>,
@@ -148,7 +155,7 @@ async function changeInReview<T>(
 }
 
 /** Runs one review action at a time for each session, because each starts from what the last has logged. */
-async function inReview<T>(
+export async function inReview<T>(
   services: Services,
   sessionId: string,
   work: (review: Review, state: SessionState) => Promise<T>,

@@ -1,7 +1,7 @@
-import type { ChangedFile, Hunk } from "../../../../shared/features/review/protocol";
+import type { ChangedFile, ConflictingFile, Hunk } from "../../../../shared/features/review/protocol";
 import { TillerError } from "../../../../shared/protocol/errors";
 import type { Draft, SessionEvent } from "../../../../shared/protocol/events";
-import type { Result } from "../../../../shared/protocol/methods";
+import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { textHead } from "../../../../shared/util/truncate";
 import { EXPIRED, loadImage, readRecords } from "../../../core/files/records";
@@ -10,6 +10,7 @@ import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
 
 export type Action = SessionEvent<"changes.applied" | "changes.kept" | "changes.discarded">;
+export type ApplyChoice = Pick<Params<"diff/apply">, "hunkIds" | "unsavedPaths" | "resolutions">;
 export type Round = SessionEvent<"comments.sent">;
 
 /** The changes that await the user's decision, in place or in a worktree. Each action logs its own event. */
@@ -18,7 +19,8 @@ export interface Review {
   files(since?: Round): Promise<ChangedFile[]>;
   commits(): Promise<string[]>;
   read(path: string, contentId: string): Promise<Uint8Array>;
-  apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">>;
+  apply(choice: ApplyChoice): Promise<Result<"diff/apply">>;
+  conflicts(hunkIds: string[] | undefined, textsOf?: string): Promise<ConflictingFile[]>;
   discard(hunkIds: string[] | undefined): Promise<string[]>;
   /** `undone` is the event to log once the action is undone. */
   undo(action: Action, undone: Draft): Promise<void>;

@@ -2,13 +2,14 @@
 
 import { join } from "node:path";
 import PQueue from "p-queue";
-import type { Hunk } from "../../../../shared/features/review/protocol";
-import { MARKERS, type MergeOptions, type Side } from "../../../core/files/merge";
+import type { Hunk, Resolution } from "../../../../shared/features/review/protocol";
+import { MARKERS, mergeFile, type MergeOptions, type Side } from "../../../core/files/merge";
 import { fromUtf16 } from "../../../core/files/utf16";
 import { mergeSteps, openerFor, type Rewrite } from "../../../core/files/rewrite";
 import type { Checkout, TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES, type Environment } from "../../../platform/environment/environment";
 import { bytesOf, byteString, isBinary } from "../../../platform/environment/text";
+import { resolve, type ConflictSides } from "./conflicts";
 import { withHunks } from "./hunks";
 import { chooseHunks, type Chosen } from "./review";
 import { changesBetween, type TreeChange } from "./tree-changes";
@@ -23,6 +24,12 @@ export interface Transfer {
   /** The file that the change is merged into. */
   source: Rewrite;
   rewrites: Rewrite[];
+  /** Set if the change conflicts with the user's own, so that the choice of a side would settle it. */
+  contested?: ConflictSides;
+}
+
+interface TransferOptions extends MergeOptions {
+  resolutions?: Resolution[];
 }
 
 export type Amendment = { path: string; entry: TreeEntry | null };
@@ -34,7 +41,7 @@ export async function planTransfers(
   checkout: Checkout,
   folder: string,
   chosen: Chosen<TreeChange>[],
-  options: MergeOptions = {},
+  { resolutions = [], ...options }: TransferOptions = {},
 ): Promise<Transfer[]> {
   const queue = new PQueue({ concurrency: FILES_AT_ONCE });
   const parts = await queue.addAll(
@@ -63,8 +70,15 @@ export async function planTransfers(
     const source = old && (old.before || old.conflict || !target.before) ? old : target;
     const [from, to] = inEndingsOf(source.before, befores[index] ?? null, afters[index] ?? null);
     const conflict = whyNotTransferable(change, from, to);
-    const result = conflict ? { ...source, conflict } : mergeSteps(source, [{ from, to, ...options }]);
-    if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result] };
+    let result = conflict ? { ...source, conflict } : mergeSteps(source, [{ from, to, ...options }]);
+    const isContested =
+      result.conflict && !conflict && !source.conflict && "conflict" in mergeFile(from, to, source.before, options);
+    const contested = isContested ? { from, to, user: source.before } : undefined;
+    const resolution = resolutions.find((one) => one.path === path);
+    // A resolution is checked even if the conflict has gone, since it was then made for other files than these.
+    if (resolution && !conflict && !source.conflict)
+      result = mergeSteps(source, [{ from: source.before, to: resolve({ from, to, user: source.before }, resolution) }]);
+    if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result], contested };
 
     const moved = result.after && { ...result.after, permissions: source.before?.permissions };
     const arrival = mergeSteps(target, [{ from: null, to: moved }]);
@@ -113,7 +127,7 @@ export async function withOnly(
 }
 
 /** Where git converts line endings, the user's file may have either kind and still be unchanged. */
-function inEndingsOf(user: Side, from: Side, to: Side): [Side, Side] {
+export function inEndingsOf(user: Side, from: Side, to: Side): [Side, Side] {
   function endingOf(side: Side): string | undefined {
     const endings = new Set(
       side && side.mode !== "link" && !isBinary(side.bytes) ? byteString(side.bytes).match(/\r?\n/g) : [],

@@ -4,7 +4,7 @@ import { haveLines } from "../../../core/files/merge";
 import { utf16EncodingOf } from "../../../core/files/utf16";
 import { FIND_RENAMES, type Checkout, type TreeEntry } from "../../../platform/environment/checkout";
 import { FILE_MODES } from "../../../platform/environment/environment";
-import { describeModes, hunksBetween, withHunkIds, type BareHunk } from "./hunks";
+import { describeModes, hunksBetween, splitIntoBlocks, withHunkIds, type BareHunk } from "./hunks";
 
 const MAX_OPENED_BINARY_FILES = 200;
 const MAX_UTF16_BYTES = 1024 * 1024;
@@ -87,5 +87,5 @@ function hunksOf(patch: string[]): BareHunk[] {
     if (header) hunks.push({ oldStart: size(1), oldLines: size(2), newStart: size(3), newLines: size(4), lines: [] });
     else if (line) hunks.at(-1)?.lines.push(line);
   }
-  return hunks;
+  return hunks.flatMap(splitIntoBlocks);
 }

@@ -1,10 +1,11 @@
-import type { ChangedFile } from "../../../../shared/features/review/protocol";
+import { join } from "node:path";
+import type { ChangedFile, ConflictingFile, Resolution } from "../../../../shared/features/review/protocol";
 import { isKind, TillerError } from "../../../../shared/protocol/errors";
 import type { Draft } from "../../../../shared/protocol/events";
 import type { Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
-import { markBlocked, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
+import { markBlocked, openerFor, requireNoConflict, type Rewrite } from "../../../core/files/rewrite";
 import { applyRewrites } from "../../../core/files/transaction";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
@@ -18,7 +19,8 @@ import {
   loadWorktreeFiles,
   requireNoRebaseOrMerge,
 } from "../worktrees";
-import { chooseHunks, describeDropped, revert, type Action, type Review, type Round } from "./review";
+import { describeSides } from "./conflicts";
+import { chooseHunks, describeDropped, revert, type Action, type ApplyChoice, type Review, type Round } from "./review";
 import {
   newSide,
   oldSide,
@@ -77,17 +79,34 @@ export class WorktreeReview implements Review {
   }
 
   /** How the chosen changes would go into the user's files. */
-  async plan(hunkIds?: string[], tree?: string): Promise<Transfer[]> {
+  async plan(hunkIds?: string[], tree?: string, resolutions?: Resolution[]): Promise<Transfer[]> {
     const repository = await requireFolder(this.environment, this.worktree.repository);
     await requireNoRebaseOrMerge(this.services, this.state, this.worktree);
     const changes = await changesBetween(this.checkout, this.worktree.base, tree ?? (await this.tree()));
-    return planTransfers(this.environment, this.checkout, repository, chooseHunks(changes, hunkIds));
+    return planTransfers(this.environment, this.checkout, repository, chooseHunks(changes, hunkIds), { resolutions });
   }
 
-  async apply(hunkIds: string[] | undefined, unsavedPaths: string[]): Promise<Result<"diff/apply">> {
-    const { environment, worktree, services, state } = this;
+  async conflicts(hunkIds: string[] | undefined, textsOf?: string): Promise<ConflictingFile[]> {
     const tree = await this.tree();
     const transfers = await this.plan(hunkIds, tree);
+    const rewrites = transfers.flatMap(({ rewrites }) => rewrites);
+    markBlocked(rewrites);
+    await this.nameAuthors(rewrites, tree);
+    return transfers.flatMap(({ change: { shown }, rewrites, contested }) => {
+      const reason = rewrites.find(({ conflict }) => conflict)?.conflict;
+      if (!reason) return [];
+      const sides = contested ? describeSides(contested, shown.path === textsOf) : { canMerge: false, regions: [] };
+      return { path: shown.path, reason, ...sides };
+    });
+  }
+
+  async apply({ hunkIds, unsavedPaths = [], resolutions = [] }: ApplyChoice): Promise<Result<"diff/apply">> {
+    const { environment, worktree, services, state } = this;
+    const tree = await this.tree();
+    const transfers = await this.plan(hunkIds, tree, resolutions);
+    const paths = transfers.map(({ change }) => change.shown.path);
+    const stray = resolutions.find(({ path }) => !paths.includes(path));
+    if (stray) throw new TillerError("notFound", `${stray.path} has a resolution, but is not among the chosen changes.`);
     if (!transfers.length) return { paths: [] };
     if (worktree.buildsOn?.length) await (await loadBuildsOn()).requireDependenciesApplied(services, worktree);
     const resolved = await Promise.all(
@@ -99,13 +118,7 @@ export class WorktreeReview implements Review {
         rewrite.conflict = "it has unsaved edits in your editor";
     }
     const nameOf = ({ path }: Rewrite): string => displayPath(worktree.repository, path);
-    const conflicting = rewrites.filter(({ conflict }) => conflict);
-    if (conflicting.length) {
-      const { conflictAuthors, withAuthors } = await loadConflictAuthors();
-      const authors = await conflictAuthors(services, state, tree, conflicting.map(nameOf));
-      for (const rewrite of conflicting)
-        rewrite.conflict &&= withAuthors(rewrite.conflict, authors.get(nameOf(rewrite)));
-    }
+    await this.nameAuthors(rewrites, tree);
     requireNoConflict(
       rewrites,
       worktree.repository,
@@ -114,7 +127,6 @@ export class WorktreeReview implements Review {
     );
 
     const base = await this.rebased(transfers.flatMap(({ change, entry }) => newSide(change, entry)));
-    const paths = transfers.map(({ change }) => change.shown.path);
     for (const rewrite of rewrites) await takePermissions(environment, rewrite, worktree.path, nameOf(rewrite));
     const { branch, switched } = await this.destination();
     const { unsaved } = await applyRewrites(services, state, rewrites, {
@@ -128,6 +140,7 @@ export class WorktreeReview implements Review {
           undoSeq: 0,
           switched,
           isAll: base === tree,
+          ...(resolutions.length > 0 && { resolved: resolutions.map(({ path, take }) => ({ path, take })) }),
         },
       ],
       finish(completion, _, inBuffers) {
@@ -205,6 +218,16 @@ export class WorktreeReview implements Review {
     return this.checkout.hold(this.worktree.branch, await this.checkout.amend(this.worktree.base, amendments));
   }
 
+  /** Adds to each conflict the tasks whose landed changes it is with. */
+  private async nameAuthors(rewrites: Rewrite[], tree: string): Promise<void> {
+    const conflicting = rewrites.filter(({ conflict }) => conflict);
+    if (!conflicting.length) return;
+    const nameOf = ({ path }: Rewrite): string => displayPath(this.worktree.repository, path);
+    const { conflictAuthors, withAuthors } = await loadConflictAuthors();
+    const authors = await conflictAuthors(this.services, this.state, tree, conflicting.map(nameOf));
+    for (const rewrite of conflicting) rewrite.conflict &&= withAuthors(rewrite.conflict, authors.get(nameOf(rewrite)));
+  }
+
   /** The rewrites that change the worktree's files from one tree to another. */
   private rewritesBetween(from: string, to: string): Promise<Rewrite[]> {
     return rewritesBetween(this.environment, this.checkout, this.worktree.path, from, to);
@@ -239,9 +262,21 @@ export class WorktreeReview implements Review {
     return changesBetween(this.checkout, base, await this.tree());
   }
 
+  /** The worktree's files as the user sees them, which includes what they have typed there and not saved. */
   async tree(): Promise<string> {
-    await requireFolder(this.environment, this.checkout.folder);
-    return (await loadWorktreeFiles()).filesOf(this.services, this.worktree);
+    const { environment, checkout, services, worktree } = this;
+    await requireFolder(environment, checkout.folder);
+    const { filesOf, unsavedFilesIn } = await loadWorktreeFiles();
+    const [saved, unsaved] = await Promise.all([filesOf(services, worktree), unsavedFilesIn(environment, worktree)]);
+    if (!unsaved.length) return saved;
+    const listed = ["ls-tree", "-z", "--name-only", saved, "--", ...unsaved.map((name) => `:(literal)${name}`)];
+    const open = await openerFor(environment, []);
+    const amendments: Amendment[] = [];
+    for (const path of await checkout.list(listed)) {
+      const { buffer, before } = await open(join(worktree.path, path));
+      if (buffer) amendments.push({ path, entry: await checkout.store(before, path) });
+    }
+    return checkout.amend(saved, amendments);
   }
 }
 

@@ -3,6 +3,7 @@
 
 import { randomUUID } from "node:crypto";
 import { isAbsolute, join, resolve } from "node:path";
+import type { ChangedFile } from "../../../../shared/features/review/protocol";
 import { threadOfBranch, threadOfGitHub } from "../../../../shared/features/triggers/threads";
 import type { worktreeMethods } from "../../../../shared/features/worktrees/protocol";
 import { requireConfirmation, TillerError } from "../../../../shared/protocol/errors";
@@ -16,12 +17,13 @@ import { Checkout } from "../../../platform/environment/checkout";
 import type { CommandCall } from "../../../platform/environment/command-calls";
 import { quoted } from "../../../platform/environment/shell";
 import { findDiscarded } from "./discarded";
-import { draftMessage } from "./draft";
+import { draftMessage, requireAsPreviewed } from "./draft";
 import { prepareHooks } from "./hooks";
-import { broughtInCommits, ownWorkOf, withEntriesOf, type OpenedBranch } from "./own-work";
+import { broughtInCommits, ownWorkOf, withEntriesOf, type OpenedBranch, type OwnWork } from "./own-work";
 import { refreshWorktree } from "./refresh";
 import { pullRequestOptions, remotesOf } from "./remotes";
 import { requireWorktree } from "./remove";
+import { requireSaved } from "./worktree-files";
 import { ghCommand } from "./gh";
 
 const TIMEOUT_MS = 600_000;
@@ -32,25 +34,43 @@ type Status = Result<"branch/status">;
 type BranchMethod = Extract<keyof typeof worktreeMethods, `branch/${string}`>;
 
 /** These need no connection, so a landing calls them too. */
-export type BranchActions = { [M in BranchMethod]: (params: Params<M>) => Promise<Result<M>> };
+export type BranchActions = Actions<Exclude<BranchMethod, "branch/preview">>;
+
+type Actions<M extends BranchMethod> = { [One in M]: (params: Params<One>) => Promise<Result<One>> };
+
+export type InPlaceCommits = Actions<"branch/status" | "branch/preview" | "branch/draft" | "branch/commit">;
+
+export interface CommitSupport {
+  inPlace(): Promise<InPlaceCommits>;
+  filesBetween(checkout: Checkout, from: string, to: string): Promise<ChangedFile[]>;
+}
+
+/** The protocol's methods, which also commit for a session that works in place. */
+export function branchMethods(services: Services, support: CommitSupport): Actions<BranchMethod> {
+  const own = branchHandlers(services);
+  const ofWorktree: InPlaceCommits = {
+    ...own,
+    async "branch/preview"({ sessionId, includeBrought }) {
+      const opened = await open(services, sessionId);
+      const { tree, work, secrets } = await planCommit(services, opened, includeBrought);
+      const files = await support.filesBetween(opened.checkout, "HEAD", tree);
+      const mixed = work.mixed.filter((path) => !secrets.includes(path));
+      return { branch: opened.worktree.branch, tree, files, mixed, warning: sentences(describeSecrets(secrets)) };
+    },
+  };
+  const commitsOf = async ({ sessionId }: { sessionId: string }): Promise<InPlaceCommits> =>
+    (await services.log.state(sessionId)).worktree ? ofWorktree : support.inPlace();
+  return {
+    ...own,
+    "branch/status": async (params) => (await commitsOf(params))["branch/status"](params),
+    "branch/preview": async (params) => (await commitsOf(params))["branch/preview"](params),
+    "branch/draft": async (params) => (await commitsOf(params))["branch/draft"](params),
+    "branch/commit": async (params) => (await commitsOf(params))["branch/commit"](params),
+  };
+}
 
 export function branchHandlers(services: Services): BranchActions {
   const { log, environment } = services;
-
-  async function open(sessionId: string): Promise<OpenedBranch> {
-    const state = await services.locks.run(sessionId, async () => {
-      const found = await log.recover(sessionId);
-      if (!requireWorktree(found).isRemoved) return refreshWorktree(services, found);
-      throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
-    });
-    const worktree = requireWorktree(state);
-    const checkout = new Checkout(environment, worktree.path);
-    if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
-    throw new TillerError(
-      "gitFailed",
-      `The worktree has left its branch. Run \`git switch ${worktree.branch}\` in it.`,
-    );
-  }
 
   async function run(
     { worktree }: OpenedBranch,
@@ -90,21 +110,28 @@ export function branchHandlers(services: Services): BranchActions {
     log.append(sessionId, () => [{ type: "notice.added", text }]);
 
   return {
-    "branch/status": async ({ sessionId }) => statusOf(services, await open(sessionId)),
+    "branch/status": async ({ sessionId }) => statusOf(services, await open(services, sessionId)),
 
-    "branch/draft": async (params) => draftMessage(services, await open(params.sessionId), params.for),
+    async "branch/draft"({ sessionId, for: purpose, includeBrought }) {
+      const opened = await open(services, sessionId);
+      const { state, worktree, checkout } = opened;
+      const sides =
+        purpose === "commit"
+          ? ["HEAD", (await planCommit(services, opened, includeBrought)).tree]
+          : [worktree.start ?? "HEAD", "HEAD"];
+      return draftMessage(services, state, checkout, sides, purpose);
+    },
 
-    async "branch/commit"({ sessionId, message, confirm, includeBrought }) {
-      const opened = await open(sessionId);
+    async "branch/commit"({ sessionId, message, confirm, includeBrought, ifTree }) {
+      const opened = await open(services, sessionId);
       const { state, worktree, checkout } = opened;
       requireConfirmation(confirm, "makes a commit");
       requireIdle(state, "commit");
       const { options, problem } = await prepareHooks(environment, worktree);
-      const work = await ownWorkOf(services, opened);
+      await requireSaved(environment, worktree, "Nothing was committed");
+      const { tree, work, secrets } = await planCommit(services, opened, includeBrought);
+      requireAsPreviewed(tree, ifTree);
       const mixed = includeBrought ? [] : work.mixed;
-      const files = includeBrought ? work.treeWithMixed : work.tree;
-      const secrets = await usersSecretsIn(services, opened, files);
-      const tree = await withEntriesOf(checkout, files, "HEAD", secrets);
       if (mixed.length && !(await checkout.pathsBetween("HEAD", tree)).length) {
         const reason = `the agent's changes to ${namesOf(mixed)} build on your uncommitted ones`;
         throw new TillerError(
@@ -124,7 +151,7 @@ export function branchHandlers(services: Services): BranchActions {
         mixed.length > 0 &&
           `It leaves out the agent's changes to ${namesOf(mixed)}, which build on your uncommitted ones.`,
         work.usersPaths.length > 0 && `It leaves out your own uncommitted changes to ${namesOf(work.usersPaths)}.`,
-        secrets.length > 0 && `It leaves out ${namesOf(secrets)}, which you have not committed and may hold secrets.`,
+        describeSecrets(secrets),
         leftOut.length > 0 && `Git ignores ${namesOf(leftOut)}, so the commit does not include that.`,
       );
       const done = `Committed ${commit.slice(0, 7)} to ${worktree.branch}: ${startOf(titleOf(message))}`;
@@ -133,7 +160,7 @@ export function branchHandlers(services: Services): BranchActions {
     },
 
     async "branch/push"({ sessionId, confirm, keepCommits, includeBrought }) {
-      const opened = await open(sessionId);
+      const opened = await open(services, sessionId);
       requireConfirmation(confirm, "publishes the branch");
       let status = await statusOf(services, opened);
       const { remote, branch, uncommitted, mixed } = status;
@@ -165,7 +192,7 @@ export function branchHandlers(services: Services): BranchActions {
     },
 
     async "branch/pullRequest"({ sessionId, message, confirm }) {
-      const opened = await open(sessionId);
+      const opened = await open(services, sessionId);
       requireConfirmation(confirm, "opens a pull request");
       const status = await statusOf(services, opened);
       const { branch, unpushed, target } = status;
@@ -198,6 +225,38 @@ export function branchHandlers(services: Services): BranchActions {
       return { url, warning };
     },
   };
+}
+
+  async function open(services: Services, sessionId: string): Promise<OpenedBranch> {
+ const { log, environment } = services;
+    const state = await services.locks.run(sessionId, async () => {
+      const found = await log.recover(sessionId);
+      if (!requireWorktree(found).isRemoved) return refreshWorktree(services, found);
+      throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
+    });
+    const worktree = requireWorktree(state);
+    const checkout = new Checkout(environment, worktree.path);
+    if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
+    throw new TillerError(
+      "gitFailed",
+      `The worktree has left its branch. Run \`git switch ${worktree.branch}\` in it.`,
+    );
+  }
+
+/** The tree of the next commit, and the user's secret files that it leaves out. */
+async function planCommit(
+  services: Services,
+  opened: OpenedBranch,
+  includeMixed = false,
+): Promise<{ tree: string; work: OwnWork; secrets: string[] }> {
+  const work = await ownWorkOf(services, opened);
+  const files = includeMixed ? work.treeWithMixed : work.tree;
+  const secrets = await usersSecretsIn(services, opened, files);
+  return { tree: await withEntriesOf(opened.checkout, files, "HEAD", secrets), work, secrets };
+}
+
+function describeSecrets(secrets: string[]): string | false {
+  return secrets.length > 0 && `It leaves out ${namesOf(secrets)}, which you have not committed and may hold secrets.`;
 }
 
 /** What is published must be what the user has reviewed. */

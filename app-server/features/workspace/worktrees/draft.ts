@@ -1,7 +1,7 @@
-// Has a model draft the message of a commit or a pull request.
+// Has a model draft the message of a commit or a pull request, and holds a commit to what was previewed.
 
 import { join } from "node:path";
-import { messageOf } from "../../../../shared/protocol/errors";
+import { messageOf, TillerError } from "../../../../shared/protocol/errors";
 import type { Params, Result } from "../../../../shared/protocol/methods";
 import type { SessionState } from "../../../../shared/protocol/session";
 import { tagged } from "../../../../shared/state/tagged";
@@ -13,26 +13,30 @@ import type { Services } from "../../../core/services";
 import { learnSecrets } from "../../../core/sessions/learn-secrets";
 import type { Checkout } from "../../../platform/environment/checkout";
 import prompt from "./draft-prompt.md";
-import { ownWorkOf, type OpenedBranch } from "./own-work";
 
 const MAX_DIFF_CHARACTERS = 24_000;
 /** More would not fit in the diff that is sent, and all must fit on a command line. */
 const MAX_DIFF_FILES = 200;
 const RECENT_REQUESTS = 5;
 
+export function requireAsPreviewed(tree: string, previewed = tree): void {
+  if (tree !== previewed)
+    throw new TillerError("conflict", "Nothing was committed: the changes are no longer those you saw. Look at them again.", []);
+}
+
+/** `sides` are the two trees or commits between which the change lies. */
 export async function draftMessage(
   services: Services,
-  opened: OpenedBranch,
+  state: SessionState,
+  checkout: Checkout,
+  sides: string[],
   purpose: Params<"branch/draft">["for"],
 ): Promise<Result<"branch/draft">> {
-  const { state, worktree, checkout } = opened;
   const { sessionId } = state;
-  const { start = "HEAD" } = worktree;
-  const sides = purpose === "commit" ? ["HEAD", (await ownWorkOf(services, opened)).tree] : [start, "HEAD"];
   const requests = await services.store.latestOfType(sessionId, "message.delivered", RECENT_REQUESTS);
   const masker = await learnSecrets(services, { ...state, revealed: undefined }, "changedTree");
   const material = [
-    tagged("recent-commits", {}, await checkout.text(["log", "-10", "--format=%s", "--no-show-signature"])),
+    tagged("recent-commits", {}, await checkout.text(["log", "-10", "--format=%s", "--no-show-signature", "--ignore-missing", "HEAD", "--"])),
     tagged(
       "requests",
       {},

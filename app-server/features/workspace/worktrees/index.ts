@@ -12,24 +12,25 @@ import type { Reaction } from "../../../core/sessions/batch";
 import type { CreateWorktree } from "../../../core/sessions/create";
 import type { Checkout } from "../../../platform/environment/checkout";
 import { serverLog } from "../../../platform/server-log";
-import type { BranchActions } from "./branch";
+import type { BranchActions, CommitSupport } from "./branch";
 import type { EarlierState } from "./create";
 import { intentsOf } from "./intents";
 import { setUpJobsOf } from "./set-up/jobs";
 import type { Removal, RemovalOptions } from "./remove";
 
+export type { CommitSupport, InPlaceCommits } from "./branch";
 export { withFolderMoved } from "./moved-command";
 
 const OLD_REFS_CONVERTED = "old refs converted";
 
-export function worktrees(services: Services): Feature<keyof typeof worktreeMethods> {
+export function worktrees(services: Services, commitSupport: CommitSupport): Feature<keyof typeof worktreeMethods> {
   return {
     name: "worktrees",
     methods: {
       routes: ["worktree/*", "branch/*", "trash/*"],
       table: async () => (await import("../../../../shared/features/worktrees/protocol")).worktreeMethods,
       handlers: async () => ({
-        ...(await import("./branch")).branchHandlers(services),
+        ...(await import("./branch")).branchMethods(services, commitSupport),
         ...(await import("./trash-methods")).trashHandlers(services),
         "worktree/remove": (await import("./remove")).removalHandler(services),
       }),
@@ -158,6 +159,10 @@ export async function loadCatchUp(): Promise<typeof import("./catch-up") & typeo
 /** The functions for a task that builds on the unlanded changes of others. */
 export function loadBuildsOn(): Promise<typeof import("./builds-on")> {
   return import("./builds-on");
+}
+
+export function loadCommitting(): Promise<typeof import("./draft")> {
+  return import("./draft");
 }
 
 export function loadConflictAuthors(): Promise<typeof import("./conflict-authors")> {

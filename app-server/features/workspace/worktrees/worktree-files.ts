@@ -1,11 +1,15 @@
 // Reads a worktree's files as a git tree, and writes those that are pending.
 
+import { TillerError } from "../../../../shared/protocol/errors";
 import type { SessionState } from "../../../../shared/protocol/session";
 import type { Worktree } from "../../../../shared/protocol/worktree";
+import { firstOf } from "../../../../shared/state/wording";
 import { mergeTrees } from "../../../core/files/merge-trees";
 import type { Services } from "../../../core/services";
 import { Checkout } from "../../../platform/environment/checkout";
+import type { Environment } from "../../../platform/environment/environment";
 import { isAmong } from "../../../platform/environment/installed-folders";
+import { displayPath, within } from "../../../platform/environment/paths";
 import { serverLog } from "../../../platform/server-log";
 import { moveBranch } from "./follow-branch";
 import { fillSubmodules } from "./set-up";
@@ -14,6 +18,22 @@ import { fillSubmodules } from "./set-up";
 export async function filesOf({ environment }: Services, worktree: Worktree): Promise<string> {
   if (worktree.isRemoved) return worktree.pending?.to ?? worktree.base;
   return new Checkout(environment, worktree.path).snapshot(worktree);
+}
+
+/** The names of the worktree's files that have unsaved edits in an editor. */
+export async function unsavedFilesIn(environment: Environment, worktree: Worktree): Promise<string[]> {
+  if (worktree.isRemoved) return [];
+  const answers = await environment.askEditors({ request: "editor/unsaved", params: {} }).catch(() => []);
+  const paths = new Set(answers.flatMap(({ result }) => result.paths));
+  return [...paths].flatMap((path) => (within(worktree.path, path) ? displayPath(worktree.path, path) : []));
+}
+
+/** The review shows unsaved edits, so what takes the files from the disk must not go ahead without them. */
+export async function requireSaved(environment: Environment, worktree: Worktree, outcome: string): Promise<void> {
+  const unsaved = await unsavedFilesIn(environment, worktree);
+  if (!unsaved.length) return;
+  const message = `${outcome}: the worktree's ${firstOf(unsaved, 5).join(", ")} has unsaved edits. Save or revert them first.`;
+  throw new TillerError("conflict", message, []);
 }
 
 /** Writes the worktree's pending files. The caller holds the session's lock in `services.locks`. */
