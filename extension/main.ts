@@ -23,14 +23,8 @@ import { McpTree } from "./mcp/mcp-tree";
 import { MemoryView } from "./memory/memory-view";
 import { reportError, type Commands } from "./notify";
 import { ProposalList } from "./proposals/proposal-list";
-import { branchCommands } from "./review/branch-commands";
 import { Changes } from "./review/changes";
-import { showChangesTree } from "./review/changes-tree";
-import { reviewCommands } from "./review/commands";
-import { Comments } from "./review/comments";
-import { serveDiffDocuments } from "./review/diff-documents";
-import { Findings } from "./review/findings";
-import { decorateHunks } from "./review/hunk-decorations";
+import { Review } from "./review/review";
 import { conversationBranchCommands } from "./rewind/branch-commands";
 import { Rewind } from "./rewind/rewind";
 import { routerCommands } from "./router/commands";
@@ -84,8 +78,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const sessions = new SessionList(server);
   const changes = new Changes(server, current);
   const inlineEdits = new InlineEdits(server, current, changes, context.workspaceState);
-  const comments = new Comments(server, current, changes);
-  const findings = new Findings(server, current);
+  const review = new Review(context, server, current, changes);
   const rewind = new Rewind(server, current);
   const mcp = new McpTree(server, setup);
   const proposals = new ProposalList(server, current);
@@ -124,8 +117,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...proposals.commands,
     ...agentsPage.commands,
     ...boardPage.commands,
-    ...comments.commands,
-    ...findings.commands,
+    ...review.commands,
     ...rewind.commands,
     ...conversationBranchCommands(server, current, rewind, reader),
     ...needs.commands,
@@ -137,9 +129,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...triggerCommands(server, current, sourcePages),
     ...initiativeCommands(server, initiative, reader),
     ...projectCommands(server, sessions),
-    ...branchCommands(server, current),
     ...sessionCommands(server, current),
-    ...reviewCommands(server, changes),
   };
   context.subscriptions.push(
     server,
@@ -153,8 +143,7 @@ export function activate(context: vscode.ExtensionContext): void {
     sessions,
     changes,
     inlineEdits,
-    comments,
-    findings,
+    review,
     rewind,
     terminals,
     mcp,
@@ -183,9 +172,6 @@ export function activate(context: vscode.ExtensionContext): void {
     reportSaves(server),
     serveWorktreeFiles(),
     new SourceControlFilter(log),
-    showChangesTree(server, changes),
-    serveDiffDocuments(server, changes),
-    decorateHunks(changes),
     unseen,
     drafts,
     notifyOfEndedTurns(unseen),

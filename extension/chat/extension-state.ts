@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
 import { isKind, messageOf } from "../../shared/protocol/errors";
-import { totalsOf } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
 import type { FollowedSession } from "../sessions/followed-session";
 import { projectFolder, setContext, wantsWorktree, workspace } from "../workspace";
@@ -11,6 +10,7 @@ import { currentSelection } from "./selection";
 /** Tells the chat about the server, the settings and the editor, as they change. */
 export class ExtensionStateFeed extends DisposableStore {
   private isUnreachable = false;
+  private sentChanges = "";
 
   constructor(
     private readonly dependencies: ChatDependencies,
@@ -26,7 +26,7 @@ export class ExtensionStateFeed extends DisposableStore {
         // A slash command may have changed the settings, and a turn that ends suggests that they can be loaded again.
         if (type === "command.finished" || (type === "turn.ended" && this.isUnreachable)) void this.sendSettings();
       }),
-      dependencies.changes.of(session).onDidChange(() => this.sendChanges()),
+      dependencies.changes.onDidChange(() => this.sendChanges()),
       dependencies.needs.onDidChange(() => this.sendLists()),
       dependencies.sessions.onDidChange(() => this.sendLists()),
       dependencies.rewind.onDidChange(() => this.sendLists()),
@@ -40,6 +40,7 @@ export class ExtensionStateFeed extends DisposableStore {
     this.send({ server: this.dependencies.server.status });
     this.sendEditor();
     this.sendLists();
+    this.sentChanges = "";
     this.sendChanges();
     await this.sendSettings();
   }
@@ -77,14 +78,11 @@ export class ExtensionStateFeed extends DisposableStore {
     this.send({ selection: currentSelection(), autoWorktree: projectFolder() ? wantsWorktree() : null });
   }
 
+  /** The list may be long, and every session's changes are announced here, so it is sent only if it differs. */
   private sendChanges(): void {
-    const {
-      files = [],
-      isSince = false,
-      checks = [],
-      changedTests = [],
-    } = this.dependencies.changes.of(this.session).latest ?? {};
-    const changes = { files: files.length, isSince, checks, changedTests, ...totalsOf(files) };
-    this.send({ changes: files.length || isSince ? changes : null });
+    const changes = this.dependencies.changes.panelOf(this.session);
+    const sent = JSON.stringify(changes);
+    if (sent !== this.sentChanges) this.send({ changes });
+    this.sentChanges = sent;
   }
 }

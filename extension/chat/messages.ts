@@ -10,7 +10,7 @@ import type { Image } from "../../shared/protocol/model";
 import type { Proposal } from "../../shared/protocol/proposal";
 import type { Message } from "../../shared/protocol/turn";
 import type { Attachment } from "../../shared/protocol/turn-methods";
-import type { Totals } from "../../shared/state/wording";
+import { REVIEW_COMMANDS, type ChangesPanel } from "../review/panel";
 import type { ServerStatus } from "../server/server";
 import type { ComposerActions } from "./composer-messages";
 
@@ -51,8 +51,7 @@ export interface ExtensionState {
   autoWorktree: boolean | null;
   bringUncommitted?: boolean;
   selection: Selection | null;
-  /** The changes that wait for review. With `isSince`, only those made since the user's last comments. */
-  changes: (Totals & Pick<Result<"diff/get">, "checks" | "changedTests"> & { files: number; isSince: boolean }) | null;
+  changes: ChangesPanel | null;
   /** The window's folder. */
   folder?: string;
   needs: Need[];
@@ -65,11 +64,7 @@ export interface ExtensionState {
 
 /** The commands that the webview may run, without their `tiller.` prefix. */
 export const CHAT_COMMANDS = [
-  "reviewChanges",
-  "applyAll",
-  "discardAll",
-  "takeBack",
-  "sendComments",
+  ...REVIEW_COMMANDS,
   "openTerminal",
   "showLog",
   "recoverStore",
@@ -124,6 +119,8 @@ export interface ChatActions extends ComposerActions {
   typed(): Promise<void>;
   /** Reports that the user is in this chat, so that commands act on its session. */
   focused(): Promise<void>;
+  /** Reports whether this chat has the keyboard, and whether a key has just been pressed in it. */
+  reportFocus(hasFocus: boolean, isTyping: boolean): Promise<void>;
   /** Presses a button of the reader's page. Nothing happens if the page no longer has that button. */
   press(label: string): Promise<void>;
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;

@@ -1,123 +1,106 @@
+import { posix } from "node:path";
 import * as vscode from "vscode";
-import type { ChangedFile, Hunk } from "../../shared/features/review/protocol";
-import { isKind } from "../../shared/protocol/errors";
+import type { ChangedFile } from "../../shared/features/review/protocol";
+import { describeFile } from "../../shared/features/review/wording";
+import type { UnattributedFile } from "../../shared/protocol/file-changes";
 import { firstOf } from "../../shared/state/wording";
+import { t, tCount } from "../l10n";
 import { confirm, inform, whileBusy, type Commands } from "../notify";
 import type { Server } from "../server/server";
-import { t, tCount, translateMessage } from "../l10n";
+import type { AllChanges } from "./all-changes";
+import { blockOf } from "./blocks";
 import type { Changes } from "./changes";
+import { saveWorktreeFiles, type Action, type Decisions } from "./decisions";
+import { showFile } from "./diff-documents";
+import { versionAt } from "./diff-uris";
+import { moveCursor, Navigation, type Origin } from "./navigation";
+import type { ListedFile } from "./panel";
 import type { ChangeSet } from "./session-changes";
-import { describeFile, describeSwitch } from "./changes-tree";
-import { closeReviewedDiffs, showAll, showFile } from "./diff-documents";
-import { firstLineOf, changedFileAt } from "./diff-uris";
-import type { UnattributedRow } from "./unattributed";
+import { hunksIn, matchesIn, type ShownHunk } from "./shown-hunks";
 
-type Action = "diff/apply" | "diff/discard";
+/** What a command acts on. From the palette it gets nothing, and acts on the current session or on the editor. */
+interface Target {
+  sessionId?: string;
+  /** A key that is pressed in a changed file means the session that has changed it. */
+  ofEditor?: boolean;
+  /** A lens passes the hunks that it stands for. */
+  hunks?: ShownHunk[];
+  /** A chat passes a file as it has listed it. */
+  file?: ListedFile;
+}
 
-export function reviewCommands(server: Server, changes: Changes): Commands {
-  function withChanges(act: (changes: ChangeSet) => Promise<unknown>, isSince = false): () => Promise<void> {
-    return async () => {
-      const latest = await whileBusy(changes.read(isSince));
+export function reviewCommands(
+  server: Server,
+  changes: Changes,
+  decisions: Decisions,
+  allChanges: AllChanges,
+): Commands {
+  const navigation = new Navigation(changes, allChanges);
+  let isDecidingByKey = false;
+
+  function withChanges(
+    act: (changes: ChangeSet) => Promise<unknown>,
+    isSince = false,
+  ): (target?: Target) => Promise<void> {
+    return async (target) => {
+      const editor = target?.ofEditor ? vscode.window.activeTextEditor : undefined;
+      const sessionId = editor ? matchesIn(changes, editor.document)[0]?.changes.session.sessionId : target?.sessionId;
+      const latest = await whileBusy(changes.require(sessionId).read(isSince));
       if (latest.files.length) await act(latest);
       else if (!isSince) void inform(t("This session has no changes waiting."));
     };
   }
 
-  /** Each entry is a session's id and a branch on which the user has agreed to apply that session's changes. */
-  const agreedBranches = new Set<string>();
-
-  /**
-   * Asks for confirmation if the user's folder has switched branches since the work began. Returns false if they
-   * cancel.
-   */
-  async function confirmBranch({ session, switched }: ChangeSet, detail = ""): Promise<boolean> {
-    const key = `${session.sessionId} ${switched?.to}`;
-    if (!switched || (!detail && agreedBranches.has(key))) return true;
-    if (!(await confirm(describeSwitch(switched), detail, t("Apply on {0}", switched.to)))) return false;
-    agreedBranches.add(key);
+  async function decideOn(action: Action, hunks: ShownHunk[]): Promise<boolean> {
+    for (const own of new Set(hunks.map((shown) => shown.changes))) {
+      if (own.isSince) throw new Error(t("Only what changed since your comments is shown. Show all changes first."));
+      const hunkIds = hunks.flatMap((shown) => (shown.changes === own ? shown.hunk.hunkId : []));
+      if (!(await decisions.decide(action, own.session, hunkIds))) return false;
+    }
     return true;
   }
 
-  /**
-   * Sends the ids of the hunks that the user saw, because they have not agreed to anything that the agent changed
-   * since.
-   */
-  async function decide(method: Action, hunks: Hunk[], before = changes.latest, isConfirmed = false): Promise<void> {
-    if (!before || !hunks.length) return;
-    const { sessionId, worktree } = before.session;
-    // The user may have switched branches in a terminal since the view was drawn.
-    if (method === "diff/apply" && worktree && !isConfirmed && !(await confirmBranch(await changes.read()))) return;
-    try {
-      await whileBusy(server.request(method, { sessionId, confirm: true, hunkIds: hunks.map(({ hunkId }) => hunkId) }));
-    } catch (error) {
-      if (!isKind(error, "conflict") || !error.conflicts?.length || method !== "diff/apply" || !worktree) throw error;
-      const list = firstOf(error.conflicts.map(({ path, reason }) => `${path}: ${translateMessage(reason)}`)).join(
-        "\n",
-      );
-      if (
-        await confirm(
-          t("Nothing was applied, because these changes conflict with yours."),
-          list,
-          t("Ask the Agent to Update"),
-        )
-      )
-        await server.request("diff/update", { sessionId });
-    } finally {
-      await closeReviewedDiffs(before, await changes.read());
-    }
+  function hunksInEditor(): { editor: vscode.TextEditor; hunks: ShownHunk[] } {
+    const editor = vscode.window.activeTextEditor;
+    const hunks = editor ? hunksIn(changes, editor.document) : [];
+    if (editor && hunks.length) return { editor, hunks };
+    throw new Error(t("This file has no changes waiting any more."));
   }
 
-  /**
-   * Lists the hunks of all files. `index` is the last one that starts at or before the cursor, and `isOn` says whether
-   * the cursor is inside it.
-   */
-  function aroundCursor(): { positions: { file: ChangedFile; hunk: Hunk }[]; index: number; isOn: boolean } {
-    const { files = [] } = changes.latest ?? {};
-    const editor = vscode.window.activeTextEditor;
-    const here = editor && changedFileAt(changes.latest, editor.document.uri)?.file;
-    const cursor = editor?.selection.active.line ?? 0;
-    const positions = files.flatMap((file) => file.hunks.map((hunk) => ({ file, hunk })));
-    const startOf = (hunk: Hunk): number => Math.min(firstLineOf(hunk), (editor?.document.lineCount ?? 1) - 1);
-    const index = here
-      ? positions.findLastIndex(({ file, hunk }) =>
-          file === here ? startOf(hunk) <= cursor : files.indexOf(file) < files.indexOf(here),
-        )
-      : -1;
-    const position = positions[index];
-    const isOn = Boolean(
-      position &&
-      position.file === here &&
-      cursor <= Math.max(startOf(position.hunk), position.hunk.newStart + position.hunk.newLines - 2),
+  async function decideAtCursor(action: Action): Promise<void> {
+    const { editor, hunks } = hunksInEditor();
+    const cursor = editor.selection.active.line;
+    const isVisible = ({ line }: ShownHunk): boolean =>
+      editor.visibleRanges.some(({ start, end }) => start.line <= line && line <= end.line);
+    const target = hunks.find(
+      (shown) => (hunks.length === 1 && isVisible(shown)) || (shown.line <= cursor && cursor <= shown.lastLine),
     );
-    return { positions, index, isOn };
-  }
-
-  async function step(direction: 1 | -1): Promise<void> {
-    const { positions, index, isOn } = aroundCursor();
-    const position = positions.at(
-      ((direction < 0 && !isOn ? index : index + direction) + positions.length) % positions.length,
-    );
-    const editor = vscode.window.activeTextEditor;
-    const { latest } = changes;
-    if (!position || !latest) {
-      void inform(t("This session has no changes waiting."));
+    if (target) {
+      if (await decideOn(action, [target])) await navigation.goOnFrom(target, editor);
       return;
     }
-    const line = firstLineOf(position.hunk);
-    const match = editor && changedFileAt(latest, editor.document.uri);
-    if (!editor || match?.file !== position.file || match.side !== "after")
-      return showFile(latest, position.file, line);
-    editor.selection = new vscode.Selection(line, 0, line, 0);
-    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    // The user must see a change before a key decides on it.
+    moveCursor(editor, (hunks.find(({ line }) => line > cursor) ?? hunks[0])?.line ?? 0);
+    vscode.window.setStatusBarMessage(t("Press the key again to decide on this change."), 4000);
   }
 
-  /** A code lens passes its hunk. A keybinding passes nothing, and acts on the hunk at the cursor. */
-  function onHunk(method: Action): (hunk?: Hunk) => Promise<void> {
-    return async (hunk) => {
-      const { positions, index, isOn } = aroundCursor();
-      const target = hunk ?? (isOn ? positions[index]?.hunk : undefined);
-      if (!target) throw new Error(t('The cursor is not on a change. Go to one with "Tiller: Next Change".'));
-      await decide(method, [target]);
+  function onHunk(action: Action): (target?: Target) => Promise<unknown> {
+    return async (target) => {
+      if (target?.hunks) return decideOn(action, target.hunks);
+      // A key that repeats would decide on the next change before it is on the screen.
+      if (isDecidingByKey) return undefined;
+      isDecidingByKey = true;
+      return decideAtCursor(action).finally(() => (isDecidingByKey = false));
+    };
+  }
+
+  function onFile(action: Action): (target?: Target) => Promise<unknown> {
+    return async ({ sessionId, hunks, file: seen } = {}) => {
+      if (!seen) return decideOn(action, hunks ?? hunksInEditor().hunks);
+      const { latest } = changes.require(sessionId);
+      const file = latest?.files.find(({ path, after }) => path === seen.path && after === seen.after);
+      if (!latest || !file) throw new Error(t("{0} has just changed. Look at it again.", seen.path));
+      return decisions.decide(action, latest.session, idsOf([file]));
     };
   }
 
@@ -132,65 +115,71 @@ export function reviewCommands(server: Server, changes: Changes): Commands {
       .join(" ");
     const detail = `${listOf(files)}\n\n${note}`;
     const isConfirmed = latest.switched
-      ? await confirmBranch(latest, detail)
+      ? await decisions.confirmBranch(latest, detail)
       : !session.worktree || (await confirm(question, detail, t("Apply")));
-    if (isConfirmed) await decide("diff/apply", hunksOf(files), latest, true);
+    if (isConfirmed) await decisions.decide("diff/apply", session, idsOf(files), { isConfirmed });
   });
 
-  const discardAll = withChanges(async (latest) => {
-    const { session, files } = latest;
+  const discardAll = withChanges(async ({ session, files }) => {
     const which = tCount(files.length, "{0} file", "{0} files");
     const verb = session.worktree ? t("Discard") : t("Undo");
     const question = session.worktree
       ? t("Discard Tiller's changes to {0}?", which)
       : t("Undo Tiller's changes to {0}?", which);
-    const note = session.worktree ? t("Your own files stay as they are.") : t("Your own edits are kept.");
+    const note = session.worktree
+      ? t(
+          "The files in your folder stay as they are. What you have edited in the worktree is discarded too, and Undo brings it all back.",
+        )
+      : t("Your own edits are kept.");
     if (await confirm(question, `${listOf(files)}\n\n${note}`, verb))
-      await decide("diff/discard", hunksOf(files), latest);
+      await decisions.decide("diff/discard", session, idsOf(files));
   });
 
-  async function claim(row: UnattributedRow, owner: "agent" | "user"): Promise<void> {
-    const paths = ("children" in row ? row.children : [row]).map(({ path }) => path);
-    await server.request("diff/claim", { sessionId: changes.latest?.session.sessionId ?? "", paths, owner });
-  }
-
-  const applyFile = (file: ChangedFile): Promise<void> => decide("diff/apply", file.hunks);
-  const discardFile = (file: ChangedFile): Promise<void> => decide("diff/discard", file.hunks);
-
   return {
-    "tiller.reviewChanges": withChanges(async (latest) => {
-      await vscode.commands.executeCommand("tiller.changes.focus", { preserveFocus: true });
-      await showAll(latest);
-    }),
-    "tiller.reviewSince": withChanges(showAll, true),
-    "tiller.reviewFile": (file: ChangedFile & { line?: number }) =>
-      changes.latest && showFile(changes.latest, file, file.line),
-    "tiller.nextChange": () => step(1),
-    "tiller.previousChange": () => step(-1),
+    "tiller.reviewChanges": withChanges((latest) => allChanges.show(latest)),
+    "tiller.reviewSince": withChanges((latest) => allChanges.show(latest), true),
+    "tiller.nextChange": (origin?: Origin) => navigation.step(1, origin),
+    "tiller.previousChange": (origin?: Origin) => navigation.step(-1, origin),
     "tiller.applyHunk": onHunk("diff/apply"),
     "tiller.discardHunk": onHunk("diff/discard"),
-    "tiller.applyFile": applyFile,
-    "tiller.discardFile": discardFile,
+    "tiller.applyFile": onFile("diff/apply"),
+    "tiller.discardFile": onFile("diff/discard"),
     "tiller.applyAll": applyAll,
     "tiller.discardAll": discardAll,
     // Sessions that work in place get the same commands under other ids, because a command's title cannot vary.
-    "tiller.keepFile": applyFile,
-    "tiller.undoFile": discardFile,
     "tiller.keepAll": applyAll,
     "tiller.undoAll": discardAll,
+    "tiller.dismissReviewNote": ({ sessionId }: Target) => changes.require(sessionId).dismiss(),
 
-    "tiller.claimForAgent": (row: UnattributedRow) => claim(row, "agent"),
-    "tiller.claimForUser": (row: UnattributedRow) => claim(row, "user"),
+    async "tiller.reviewFile"({ sessionId, path, line }: { sessionId: string; path: string; line?: number }) {
+      const { latest } = changes.require(sessionId);
+      const first = latest?.files.find((file) => file.path === path)?.hunks[0];
+      if (latest && first) await showFile(latest, path, line ?? blockOf(first).start.after);
+    },
 
-    async "tiller.takeBack"() {
-      const { session } = await changes.read(false);
+    async "tiller.reviewUnattributed"({ sessionId, file }: { sessionId: string; file: UnattributedFile }) {
+      const { path, command } = file;
+      const sides = (["before", "after"] as const).map((side) =>
+        versionAt({ sessionId, path, side, contentId: file[side] }),
+      );
+      const title = `${posix.basename(path)} (${t("Changed while “{0}” ran", command)})`;
+      await vscode.commands.executeCommand("vscode.diff", ...sides, title);
+    },
+
+    async "tiller.landChanges"({ sessionId }: Target) {
+      await saveWorktreeFiles((await changes.require(sessionId).read(false)).session);
+      await vscode.commands.executeCommand("tiller.landSession", { sessionId });
+    },
+
+    async "tiller.takeBack"(target?: Target) {
+      const { session } = await changes.require(target?.sessionId).read(false);
       await whileBusy(server.request("diff/undo", { sessionId: session.sessionId, confirm: true }));
     },
   };
 }
 
-function hunksOf(files: ChangedFile[]): Hunk[] {
-  return files.flatMap(({ hunks }) => hunks);
+function idsOf(files: ChangedFile[]): string[] {
+  return files.flatMap(({ hunks }) => hunks.map(({ hunkId }) => hunkId));
 }
 
 function listOf(files: ChangedFile[]): string {

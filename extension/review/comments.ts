@@ -1,30 +1,37 @@
 import * as vscode from "vscode";
-import type { Comment } from "../../shared/features/review/protocol";
+import type { Comment, CommentPosition } from "../../shared/features/review/protocol";
 import { DisposableStore } from "../disposable-store";
-import type { Commands } from "../notify";
+import { t } from "../l10n";
+import { reportError, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
-import { t } from "../l10n";
 import { setContext } from "../workspace";
 import type { Changes } from "./changes";
-import type { ChangeSet } from "./session-changes";
 import { changedFileAt, uriOf } from "./diff-uris";
+import { matchesIn } from "./shown-hunks";
 
-/** The session's unsent comments, as the editor's own comment threads. */
+interface Shown {
+  thread: vscode.CommentThread;
+  sessionId: string;
+  commentId: string;
+  position: string;
+}
+
+/** The sessions' unsent comments, as the editor's own comment threads. */
 export class Comments extends DisposableStore {
   private readonly controller = vscode.comments.createCommentController("tiller", "Tiller");
-  private readonly threads = new Map<string, vscode.CommentThread>();
+  private readonly shown = new Map<string, Shown>();
   private commentable = "";
+  private hasComments = false;
 
   readonly commands: Commands = {
-    "tiller.addComment": (reply: vscode.CommentReply) => this.add(reply),
     "tiller.cancelComment": ({ thread }: vscode.CommentReply) => thread.dispose(),
     "tiller.removeComment": async (thread: vscode.CommentThread) => {
-      const [commentId = ""] = [...this.threads].find(([, known]) => known === thread) ?? [];
-      await this.server.request("comment/remove", { sessionId: (await this.current.require()).sessionId, commentId });
+      const { sessionId = "", commentId = "" } = this.find(thread) ?? {};
+      await this.server.request("comment/remove", { sessionId, commentId });
     },
-    "tiller.sendComments": async () =>
-      this.server.request("comment/send", { sessionId: (await this.current.require()).sessionId }),
+    "tiller.sendComments": async (from?: { sessionId?: string }) =>
+      this.server.request("comment/send", { sessionId: await this.current.idOrCurrent(this.find(from) ?? from) }),
   };
 
   constructor(
@@ -36,9 +43,14 @@ export class Comments extends DisposableStore {
     this.controller.options = { prompt: t("Comment for Tiller"), placeHolder: t("What should change here?") };
     this.own(
       this.controller,
-      current.onDidUpdate((update) => {
-        if (update?.type !== "delta") this.showThreads();
-      }),
+      // The editor empties the box unless the command fails, so this one passes its error on.
+      vscode.commands.registerCommand("tiller.addComment", (reply: vscode.CommentReply) =>
+        this.add(reply).catch((error: unknown) => {
+          reportError(error);
+          throw new vscode.CancellationError();
+        }),
+      ),
+      changes.onDidUpdateSession(() => this.showThreads()),
       changes.onDidChange(() => {
         this.offerRanges();
         this.showThreads();
@@ -46,27 +58,34 @@ export class Comments extends DisposableStore {
     );
   }
 
-  /** The editor asks for the commenting ranges again only when the provider is assigned. */
+  private find(thread: unknown): Shown | undefined {
+    return [...this.shown.values()].find((shown) => shown.thread === thread);
+  }
+
+  /**
+   * The editor asks for the commenting ranges again when a document changes, or when the provider is assigned. It then
+   * redraws the box that the user may be typing in, so the provider is assigned only for another list of files.
+   */
   private offerRanges(): void {
-    const commentable = JSON.stringify(this.changes.latest?.files.map(({ path, after }) => [path, after]));
+    const paths = this.changes.all.flatMap(({ root, files }) => files.map(({ path }) => `${root} ${path}`));
+    const commentable = paths.sort().join("\n");
     if (commentable === this.commentable) return;
     this.commentable = commentable;
     this.controller.commentingRangeProvider = {
-      provideCommentingRanges: ({ uri, lineCount }) => {
-        const match = changedFileAt(this.changes.latest, uri);
-        return match?.file[match.side] ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [];
-      },
+      provideCommentingRanges: ({ uri, lineCount }) =>
+        this.changes.at(uri).some(({ file, side }) => file[side]) ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [],
     };
   }
 
   private async add({ thread, text }: vscode.CommentReply): Promise<void> {
-    const changes = await this.changes.read();
-    const match = changedFileAt(changes, thread.uri);
+    const [shown] = matchesIn(this.changes, await vscode.workspace.openTextDocument(thread.uri));
+    const sessionId = shown?.changes.session.sessionId;
+    const match = sessionId && changedFileAt(await this.changes.require(sessionId).read(), thread.uri);
     if (!match) throw new Error(t("This file has no changes waiting any more."));
     const { file, side } = match;
     const { start, end } = thread.range ?? new vscode.Range(0, 0, 0, 0);
     await this.server.request("comment/add", {
-      sessionId: changes.session.sessionId,
+      sessionId,
       path: file.path,
       side,
       contentId: file[side] ?? undefined,
@@ -78,32 +97,44 @@ export class Comments extends DisposableStore {
   }
 
   private showThreads(): void {
-    const { latest } = this.changes;
-    const comments = (latest && this.current.state?.comments) ?? [];
-    if (!comments.length && !this.threads.size) return;
-    for (const [id, thread] of this.threads) {
-      if (comments.some(({ commentId }) => commentId === id)) continue;
-      thread.dispose();
-      this.threads.delete(id);
+    const left = new Map(this.shown);
+    for (const changes of this.changes.all) {
+      const { sessionId } = changes.session;
+      for (const comment of this.current.find(sessionId)?.state?.comments ?? []) {
+        const { commentId } = comment;
+        const key = `${sessionId} ${commentId}`;
+        const now = changes.comments?.find((one) => one.commentId === commentId) ?? { ...comment, isGone: false };
+        const uri = uriOf(changes, now.path, comment.side);
+        const position = JSON.stringify([uri.toString(), now.startLine, now.endLine, now.isGone]);
+        left.delete(key);
+        if (this.shown.get(key)?.position === position) continue;
+        this.shown.get(key)?.thread.dispose();
+        this.shown.set(key, { thread: this.threadOf(uri, comment, now), sessionId, commentId, position });
+      }
     }
-    for (const comment of comments)
-      if (latest && !this.threads.has(comment.commentId))
-        this.threads.set(comment.commentId, this.threadOf(latest, comment));
-    setContext({ hasComments: comments.length > 0 });
+    for (const [key, { thread }] of left) {
+      thread.dispose();
+      this.shown.delete(key);
+    }
+    const hasComments = Boolean(this.current.state?.comments.length);
+    if (hasComments !== this.hasComments) setContext({ hasComments });
+    this.hasComments = hasComments;
   }
 
-  private threadOf(changes: ChangeSet, { path, side, startLine, endLine, text }: Comment): vscode.CommentThread {
+  private threadOf(
+    uri: vscode.Uri,
+    { text }: Comment,
+    { startLine, endLine, isGone }: CommentPosition,
+  ): vscode.CommentThread {
     const comment = {
       body: text,
       author: { name: t("You") },
-      label: t("Not sent yet"),
+      label: isGone ? t("Not sent yet. Its lines are gone, so Tiller gets them as a quotation.") : t("Not sent yet"),
       mode: vscode.CommentMode.Preview,
     };
-    const thread = this.controller.createCommentThread(
-      uriOf(changes, path, side),
-      new vscode.Range(startLine - 1, 0, endLine - 1, 0),
-      [comment],
-    );
+    const thread = this.controller.createCommentThread(uri, new vscode.Range(startLine - 1, 0, endLine - 1, 0), [
+      comment,
+    ]);
     return Object.assign(thread, {
       canReply: false,
       label: t("Comment for Tiller"),

@@ -1,8 +1,9 @@
 // Maps between the two sides of a changed file and the URIs of the documents that show them.
 
+import { lstatSync } from "node:fs";
 import { resolve } from "node:path";
 import * as vscode from "vscode";
-import type { ChangedFile, Hunk } from "../../shared/features/review/protocol";
+import type { ChangedFile } from "../../shared/features/review/protocol";
 import type { SessionState } from "../../shared/protocol/session";
 import { isInHiddenWorktree, isOnDisk, realPathOf, uriInWorkspace, uriOfPath } from "../editor/paths";
 
@@ -10,7 +11,7 @@ export const SCHEME = "tiller";
 
 export type Side = "before" | "after";
 
-interface Listing {
+export interface Listing {
   session: SessionState;
   root: string;
   files: ChangedFile[];
@@ -24,14 +25,28 @@ export interface DiffQuery {
   contentId?: string | null;
 }
 
-/** For a session that works in place, the "after" side is the user's real file, so that they can edit it. */
+/** The "after" side is the real file, in the user's folder or in the worktree, so that they can edit it. */
 export function uriOf({ session, root, files }: Listing, path: string, side: Side): vscode.Uri {
   const file = files.find((other) => other.path === path);
-  if (side === "after" && !session.worktree && (!file || (file.after && !file.binary)))
-    return fileAt(resolve(root, path));
-  const address: DiffQuery = { sessionId: session.sessionId, path, side };
-  const shown = (side === "before" && file?.oldPath) || path;
-  return vscode.Uri.from({ scheme: SCHEME, path: `/${shown.replace(/^\//, "")}`, query: JSON.stringify(address) });
+  const isText = !file || (file.after && !file.binary);
+  const real = isText && isPlainFile(resolve(root, path)) ? fileAt(resolve(root, path)) : undefined;
+  if (side === "after" && real) return real;
+  // The diff of all files takes two sides with different paths for a rename.
+  const shownPath = side === "before" ? (file?.oldPath ?? real?.path) : undefined;
+  return versionAt({ sessionId: session.sessionId, path, side }, shownPath);
+}
+
+export function versionAt(query: DiffQuery, shownPath = query.path): vscode.Uri {
+  return vscode.Uri.from({ scheme: SCHEME, path: `/${shownPath.replace(/^\//, "")}`, query: JSON.stringify(query) });
+}
+
+/** A link would show what it leads to, and a worktree may be removed, or on another machine. */
+function isPlainFile(path: string): boolean {
+  try {
+    return lstatSync(path).isFile();
+  } catch {
+    return false;
+  }
 }
 
 export function fileAt(path: string): vscode.Uri {
@@ -47,18 +62,11 @@ export function changedFileAt(
   uri: vscode.Uri,
 ): { file: ChangedFile; side: Side } | undefined {
   const address = diffQueryOf(uri);
-  const real = isOnDisk(uri) && !changes?.session.worktree && realPathOf(uri);
+  const real = changes?.files.length && isOnDisk(uri) && realPathOf(uri);
   const file = changes?.files.find(({ path }) =>
     address
       ? address.sessionId === changes.session.sessionId && address.path === path && address.contentId === undefined
       : resolve(changes.root, path) === real,
   );
   return file && { file, side: address?.side ?? "after" };
-}
-
-/** Returns the zero-based line of the "after" side at which a hunk's change begins. */
-export function firstLineOf({ newStart, newLines, lines }: Hunk): number {
-  const start = newLines ? newStart - 1 : newStart;
-  const firstChanged = lines.findIndex((line) => !line.startsWith(" "));
-  return Math.max(0, start + Math.max(0, firstChanged));
 }

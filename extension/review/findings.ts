@@ -10,6 +10,7 @@ import { reportError, type Commands } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { setContext } from "../workspace";
+import type { Changes } from "./changes";
 import { fileAt, type Side } from "./diff-uris";
 
 const SCHEME = "tiller-finding";
@@ -18,19 +19,19 @@ type Reviewed = SessionState & { codeReview: CodeReview };
 
 export class Findings extends DisposableStore {
   private readonly controller = vscode.comments.createCommentController("tiller.findings", "Tiller");
-  private readonly threads = new Map<string, vscode.CommentThread>();
+  private readonly threads = new Map<string, { thread: vscode.CommentThread; sessionId: string; findingId: string }>();
 
   readonly commands: Commands = {
-    "tiller.showFindings": () => this.showDiff(),
-    "tiller.fixFinding": async (thread: vscode.CommentThread) =>
-      this.server.request("finding/fix", await this.idsOf(thread)),
+    "tiller.showFindings": () => this.showDiff(this.current.state),
+    "tiller.fixFinding": async (thread: vscode.CommentThread) => this.server.request("finding/fix", this.idsOf(thread)),
     "tiller.dismissFinding": async (thread: vscode.CommentThread) =>
-      this.server.request("finding/dismiss", await this.idsOf(thread)),
+      this.server.request("finding/dismiss", this.idsOf(thread)),
   };
 
   constructor(
     private readonly server: Server,
     private readonly current: CurrentSession,
+    changes: Changes,
   ) {
     super();
     this.own(
@@ -41,28 +42,23 @@ export class Findings extends DisposableStore {
           return contentId ? (await server.request("finding/read", { sessionId, contentId })).text : "";
         },
       }),
-      current.onDidUpdate((update) => {
-        if (update?.type === "delta") return;
+      changes.onDidChange(() => this.showThreads()),
+      changes.onDidUpdateSession(({ session, update }) => {
         this.showThreads();
-        if (update?.type === "event" && update.event.type === "command.finished" && update.event.name === "review")
-          if (this.threads.size) this.showDiff().catch(reportError);
+        const hasFinished =
+          update?.type === "event" && update.event.type === "command.finished" && update.event.name === "review";
+        if (hasFinished && session === current.active) this.showDiff(session.state).catch(reportError);
       }),
     );
   }
 
-  private get reviewed(): Reviewed | undefined {
-    const { state } = this.current;
-    return state?.codeReview ? { ...state, codeReview: state.codeReview } : undefined;
+  private idsOf(thread: vscode.CommentThread): { sessionId: string; findingId: string } {
+    const { sessionId = "", findingId = "" } = [...this.threads.values()].find((one) => one.thread === thread) ?? {};
+    return { sessionId, findingId };
   }
 
-  private async idsOf(thread: vscode.CommentThread): Promise<{ sessionId: string; findingId: string }> {
-    const [findingId = ""] = [...this.threads].find(([, known]) => known === thread) ?? [];
-    return { sessionId: (await this.current.require()).sessionId, findingId };
-  }
-
-  private async showDiff(): Promise<void> {
-    const { reviewed } = this;
-    if (!reviewed) return;
+  private async showDiff(reviewed: SessionState | undefined): Promise<void> {
+    if (!isReviewed(reviewed)) return;
     const files = [...new Map(reviewed.codeReview.findings.map((finding) => [finding.path, finding])).values()];
     const sidesOf = (file: Finding): vscode.Uri[] => [uriOf(reviewed, file, "before"), uriOf(reviewed, file, "after")];
     const [first, second] = files;
@@ -77,18 +73,20 @@ export class Findings extends DisposableStore {
   }
 
   private showThreads(): void {
-    const { reviewed } = this;
-    const findings = reviewed?.codeReview.findings ?? [];
-    if (!findings.length && !this.threads.size) return;
-    for (const [id, thread] of this.threads) {
-      if (findings.some(({ findingId }) => findingId === id)) continue;
+    const states = [...this.current.followed].map(({ state }) => state).filter(isReviewed);
+    if (!states.length && !this.threads.size) return;
+    const left = new Map(this.threads);
+    for (const reviewed of states)
+      for (const finding of reviewed.codeReview.findings) {
+        const ids = { sessionId: reviewed.sessionId, findingId: finding.findingId };
+        const key = JSON.stringify(ids);
+        if (!left.delete(key)) this.threads.set(key, { thread: this.threadOf(reviewed, finding), ...ids });
+      }
+    for (const [key, { thread }] of left) {
       thread.dispose();
-      this.threads.delete(id);
+      this.threads.delete(key);
     }
-    for (const finding of findings)
-      if (reviewed && !this.threads.has(finding.findingId))
-        this.threads.set(finding.findingId, this.threadOf(reviewed, finding));
-    setContext({ hasFindings: findings.length > 0 });
+    setContext({ hasFindings: Boolean(this.current.state?.codeReview?.findings.length) });
   }
 
   private threadOf(reviewed: Reviewed, finding: Finding): vscode.CommentThread {
@@ -109,6 +107,10 @@ export class Findings extends DisposableStore {
       collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
     });
   }
+}
+
+function isReviewed(state: SessionState | undefined): state is Reviewed {
+  return Boolean(state?.codeReview);
 }
 
 /** Where the reviewed version is the user's own file, that file is shown, so that they can edit it. */

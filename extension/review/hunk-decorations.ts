@@ -1,13 +1,12 @@
-// Shows the review buttons above each hunk, and highlights the hunks that were made in the user's own files.
+// Highlights the hunks in the ordinary editor. A diff editor has its own highlighting.
 
 import * as vscode from "vscode";
-import type { ChangedFile, Hunk } from "../../shared/features/review/protocol";
-import { describeLines } from "../../shared/state/wording";
-import { DISK_SCHEMES, isOnDisk } from "../editor/paths";
-import { t, tCount } from "../l10n";
+import { revealHidden } from "../../shared/state/wording";
 import { setContext } from "../workspace";
+import { wordEditsOf, type WordEdit } from "./blocks";
 import type { Changes } from "./changes";
-import { firstLineOf, changedFileAt, SCHEME } from "./diff-uris";
+import { describeRemoved, removedText } from "./removed-lines";
+import { hunksIn, ordinaryEditors, type ShownHunk } from "./shown-hunks";
 
 export function decorateHunks(changes: Changes): vscode.Disposable {
   const color = (id: string): vscode.ThemeColor => new vscode.ThemeColor(id);
@@ -26,69 +25,59 @@ export function decorateHunks(changes: Changes): vscode.Disposable {
     borderColor: color("editorGutter.deletedBackground"),
     overviewRulerColor: color("editorOverviewRuler.deletedForeground"),
   });
-
-  /** A deleted file has only its old side to carry the buttons. */
-  function fileIn({ uri }: vscode.TextDocument): ChangedFile | undefined {
-    const match = changes.latest?.isSince ? undefined : changedFileAt(changes.latest, uri);
-    return match && (match.side === "after" || !match.file.after) ? match.file : undefined;
-  }
-
-  function provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
-    const file = fileIn(document);
-    const acceptLabel = changes.latest?.session.worktree ? t("Apply") : t("Keep");
-    const rejectLabel = changes.latest?.session.worktree ? t("Discard") : t("Undo");
-    return (file?.hunks ?? []).flatMap((hunk) => {
-      const line = Math.min(firstLineOf(hunk), document.lineCount - 1);
-      const lens = (title: string, command: string, argument: unknown): vscode.CodeLens =>
-        new vscode.CodeLens(new vscode.Range(line, 0, line, 0), { title, command, arguments: [argument] });
-      const sizes = describeLines({ added: hunk.newLines, removed: hunk.oldLines });
-      return [
-        lens(`$(check) ${acceptLabel}`, "tiller.applyHunk", hunk),
-        lens(`$(discard) ${rejectLabel}`, "tiller.discardHunk", hunk),
-        ...(isOnDisk(document.uri) ? [lens(`$(diff) ${sizes}`, "tiller.reviewFile", { ...file, line })] : []),
-      ];
-    });
-  }
+  const words = vscode.window.createTextEditorDecorationType({
+    backgroundColor: color("diffEditor.insertedTextBackground"),
+    outline: "1px dashed",
+    outlineColor: color("diffEditor.insertedTextBorder"),
+    rangeBehavior: vscode.DecorationRangeBehavior.ClosedClosed,
+    before: {
+      color: color("editor.foreground"),
+      backgroundColor: color("diffEditor.removedTextBackground"),
+      textDecoration: "line-through",
+    },
+  });
 
   function decorate(): void {
+    const ordinary = ordinaryEditors();
     for (const editor of vscode.window.visibleTextEditors) {
-      // A side of a diff editor has no `viewColumn`. It is skipped, because it has its own highlighting.
-      const hunks = (editor.viewColumn && isOnDisk(editor.document.uri) && fileIn(editor.document)?.hunks) || [];
-      const rangeOf = (hunk: Hunk, lines: number): vscode.Range =>
-        new vscode.Range(firstLineOf(hunk), 0, firstLineOf(hunk) + lines - 1, Number.MAX_SAFE_INTEGER);
+      const hunks = ordinary.includes(editor)
+        ? hunksIn(changes, editor.document).filter(({ side }) => side === "after")
+        : [];
       editor.setDecorations(
         added,
-        hunks.flatMap((hunk) => (hunk.newLines ? rangeOf(hunk, hunk.newLines) : [])),
+        hunks.flatMap(({ block, line, lastLine }) => (block.length.after ? linesAt(line, lastLine) : [])),
       );
+      editor.setDecorations(removed, hunks.filter(({ block }) => block.length.before).map(removalOf));
       editor.setDecorations(
-        removed,
-        hunks.flatMap((hunk) => (hunk.oldLines ? { range: rangeOf(hunk, 1), hoverMessage: removedText(hunk) } : [])),
+        words,
+        hunks.flatMap(({ block }) => wordEditsOf(block)?.map(wordsOf) ?? []),
       );
     }
     const active = vscode.window.activeTextEditor;
-    setContext({ isReviewing: Boolean(active && changedFileAt(changes.latest, active.document.uri)) });
+    setContext({ isReviewing: Boolean(active && changes.at(active.document.uri).length) });
   }
 
   return vscode.Disposable.from(
     added,
     removed,
+    words,
     changes.onDidChange(decorate),
     vscode.window.onDidChangeVisibleTextEditors(decorate),
     vscode.window.onDidChangeActiveTextEditor(decorate),
-    vscode.languages.registerCodeLensProvider(
-      [...DISK_SCHEMES, SCHEME].map((scheme) => ({ scheme })),
-      {
-        onDidChangeCodeLenses: changes.onDidChange,
-        provideCodeLenses,
-      },
-    ),
   );
 }
 
-function removedText({ oldLines, lines }: Hunk): vscode.MarkdownString {
-  const old = lines.filter((line) => line.startsWith("-")).join("\n");
-  return new vscode.MarkdownString(t("Tiller removed {0}:", tCount(oldLines, "{0} line", "{0} lines"))).appendCodeblock(
-    old,
-    "diff",
-  );
+function linesAt(first: number, last: number): vscode.Range {
+  return new vscode.Range(first, 0, last, Number.MAX_SAFE_INTEGER);
+}
+
+/** The hover has the removed lines too, for a user who has folded them away or reads with the keyboard. */
+function removalOf({ block, line }: ShownHunk): vscode.DecorationOptions {
+  return { range: linesAt(line, line), hoverMessage: [describeRemoved(block), removedText(block.removed)] };
+}
+
+/** The old words are struck out before the new ones. The editor would collapse ordinary spaces in them. */
+function wordsOf({ line, start, end, old }: WordEdit): vscode.DecorationOptions {
+  const contentText = revealHidden(old).replace(/\s/g, "\u00a0");
+  return { range: new vscode.Range(line, start, line, end), renderOptions: { before: { contentText } } };
 }

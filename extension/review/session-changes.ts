@@ -1,10 +1,12 @@
 import * as vscode from "vscode";
 import type { SessionUpdate } from "../../shared/client/follow";
+import type { ConflictingFile } from "../../shared/features/review/protocol";
 import { messageOf } from "../../shared/protocol/errors";
 import type { Result } from "../../shared/protocol/methods";
 import type { SessionState } from "../../shared/protocol/session";
 import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { DisposableStore } from "../disposable-store";
+import { isOnDisk } from "../editor/paths";
 import type { Server } from "../server/server";
 import type { FollowedSession } from "../sessions/followed-session";
 import { changedFileAt } from "./diff-uris";
@@ -18,13 +20,17 @@ export interface ChangeSet extends Result<"diff/get"> {
 }
 
 const MAY_CHANGE_FILES =
-  /^(tool\.finished|turn\.ended|files\.changed|changes\.|check\.ran|checkpoint\.restored|worktree\.|comments\.)/;
+  /^(tool\.finished|turn\.ended|files\.changed|changes\.|check\.ran|checkpoint\.restored|worktree\.|comments?\.)/;
 /** Refreshes are throttled, because tool results and keystrokes come in bursts. */
 const THROTTLE_MS = 200;
 
 /** The changes of one chat's session that wait for review. */
 export class SessionChanges extends DisposableStore {
   latest: ChangeSet | undefined;
+  /** An apply that conflicts have stopped: its hunks, and the files that still conflict. */
+  stopped: { hunkIds: string[]; files: ConflictingFile[] } | undefined;
+  /** Whether the last thing that the user did was to keep changes. */
+  hasKept = false;
   private readonly changed = this.emitter();
   readonly onDidChange = this.changed.event;
 
@@ -49,15 +55,19 @@ export class SessionChanges extends DisposableStore {
       head.onDidCreate(() => this.refreshSoon()),
       followed.onDidUpdate((update) => this.onSessionUpdate(update)),
       vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
-        if (uri.scheme === "file" && changedFileAt(this.latest, uri)) this.watchedFiles.add(uri.fsPath);
-        if (this.watchedFiles.has(uri.fsPath)) this.refreshSoon();
+        if (!isOnDisk(uri)) return;
+        if (changedFileAt(this.latest, uri)) this.watchedFiles.add(uri.fsPath);
+        if (this.watchedFiles.has(uri.fsPath) || this.stopped || followed.state?.comments.length) this.refreshSoon();
       }),
       vscode.workspace.onDidSaveTextDocument(() => this.refreshSoon()),
+      vscode.workspace.onDidDeleteFiles(() => this.refreshSoon()),
+      vscode.workspace.onDidRenameFiles(() => this.refreshSoon()),
       vscode.window.onDidChangeWindowState(({ focused }) => {
         if (focused && this.latest?.files.length) this.refreshSoon();
       }),
       { dispose: () => clearTimeout(this.timer) },
     );
+    if (followed.state) this.refreshSoon();
   }
 
   /** Loads the current changes from the server. Throws if no session is open, or if they cannot be loaded. */
@@ -69,16 +79,48 @@ export class SessionChanges extends DisposableStore {
       since: isSince ? "comments" : undefined,
     });
     const changes = { ...result, session, isSince };
+    if (this.stopped && !isSince) await this.findConflicts(changes, this.stopped.hunkIds);
     if (session.sessionId === this.followed.id && isSince === this.isSince) this.set(changes);
     return changes;
+  }
+
+  /** Lists the conflicts of an apply of these hunks, for as long as there are any. Returns whether there are. */
+  async showConflicts(hunkIds: string[]): Promise<boolean> {
+    this.stopped = { hunkIds, files: [] };
+    await this.read(false);
+    return Boolean(this.stopped);
+  }
+
+  /** Hides the conflicts, and the offer to commit what was kept. */
+  dismiss(): void {
+    this.stopped = undefined;
+    this.hasKept = false;
+    this.changed.fire();
+  }
+
+  private async findConflicts({ session, files: changed }: ChangeSet, wanted: string[]): Promise<void> {
+    const { stopped } = this;
+    const listed = new Set(changed.flatMap(({ hunks }) => hunks.map(({ hunkId }) => hunkId)));
+    const hunkIds = wanted.filter((hunkId) => listed.has(hunkId));
+    // The changes are worth showing even if their conflicts cannot be listed. The next apply then says why.
+    const { files } = await this.server
+      .request("diff/conflicts", { sessionId: session.sessionId, hunkIds })
+      .catch(() => ({ files: [] }));
+    if (this.stopped?.hunkIds.join() === stopped?.hunkIds.join())
+      this.stopped = files.length ? { hunkIds: wanted, files } : undefined;
   }
 
   private onSessionUpdate(update: SessionUpdate | null): void {
     if (this.latest && this.latest.session.sessionId !== this.followed.id) {
       this.isSince = false;
+      this.stopped = undefined;
+      this.hasKept = false;
       this.watchedFiles.clear();
       this.set(undefined);
     }
+    const type = update?.type === "event" && update.event.type;
+    if (type === "changes.kept") this.hasKept = true;
+    if (type === "changes.undone" || (type === "turn.started" && this.hasKept)) this.dismiss();
     if (update?.type === "snapshot" || (update?.type === "event" && MAY_CHANGE_FILES.test(update.event.type)))
       this.refreshSoon();
   }

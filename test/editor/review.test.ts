@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { partsOf } from "../support/editor/parts";
+import { changesOf } from "../support/editor/changes";
 import { shareEditor } from "../support/editor/share";
 import { callTools, say, withSummaries } from "../support/model/script";
 import { bash, edit, editLine, lines, write } from "../support/work";
@@ -17,13 +17,13 @@ describe("reviewing a worktree in the editor", () => {
     model: withSummaries(say("Name the lines"), [
       callTools(
         editLine("a.txt", 1, "one"),
-        editLine("a.txt", 10, "two"),
+        editLine("a.txt", 5, "two"),
         editLine("a.txt", 19, "three"),
         bash("rm gone.txt"),
         write("new.txt", "fresh\n"),
       ),
       say("Done."),
-      callTools(edit("a.txt", "three", "third")),
+      callTools(edit("a.txt", "three", "third"), write("later.txt", "later\n")),
       say("Renamed."),
       callTools(edit("a.txt", "<<<<<<< USER\nmine\n=======\nthird\n>>>>>>> AGENT", "both")),
       say("Resolved."),
@@ -38,7 +38,6 @@ describe("reviewing a worktree in the editor", () => {
     ]),
     editorSettings: { "tiller.autoWorktree": true },
   });
-  const row = (name) => editor.page.getByRole("treeitem", { name: new RegExp(`^${name}`) });
 
   it("applies one hunk of several files", async () => {
     const { page, button, sees, lens } = editor;
@@ -55,25 +54,36 @@ describe("reviewing a worktree in the editor", () => {
     assert.equal(editor.readFile("a.txt"), lines({ 1: "one" }));
   });
 
-  it("discards a file, and keeps another's tick", async () => {
-    await row("a.txt, \\+2").waitFor();
-    await row("new.txt").getByRole("checkbox").click();
-    await row("gone.txt").hover();
-    await row("gone.txt").getByRole("button", { name: "Discard File" }).click();
-    await row("gone.txt").waitFor({ state: "detached" });
-    await row("new.txt").getByRole("checkbox", { checked: true }).waitFor();
+  it("discards a file, keeps another's tick, and has the same diff after a reload", async () => {
+    const { chat, button, line } = editor;
+    const { unfold, file, diffTab } = changesOf(editor);
+    await unfold();
+    await file("a.txt \\+2").waitFor();
+    await chat.getByRole("checkbox", { name: "Viewed new.txt" }).click();
+    await editor.screenshot("changes-list");
+    await editor.audit();
+    await button("Discard gone.txt").click();
+    await file("gone.txt").waitFor({ state: "detached" });
+    await diffTab(2).waitFor();
+    await editor.reload();
+    await line("line 19.").waitFor();
+    await editor.lens("2 of 2").waitFor();
+    await unfold();
+    await chat.getByRole("checkbox", { name: "Viewed new.txt", checked: true }).waitFor();
   });
 
   it("goes to the next hunk and discards it by keyboard", async () => {
     const { page, sees, line } = editor;
-    await row("a.txt").click();
+    await changesOf(editor).file("a.txt").click();
     await page.getByRole("tab", { name: /^a\.txt \(Tiller/ }).waitFor();
+    await editor.lens("2 of 2").waitFor();
     await line("line 3.").last().click();
     await page.keyboard.press("Alt+F5");
-    await page.getByRole("button", { name: /^Ln 10,/ }).waitFor();
+    await page.getByRole("button", { name: /^Ln 5,/ }).waitFor();
     await page.keyboard.press("Alt+N");
     await sees("Discarded some changes to a.txt.");
     await line("two").waitFor({ state: "detached" });
+    await page.getByRole("button", { name: /^Ln 19,/ }).waitFor();
   });
 
   it("sends a comment to the agent, and shows what has changed since", async () => {
@@ -85,12 +95,20 @@ describe("reviewing a worktree in the editor", () => {
     await page.locator(".review-widget .monaco-button", { hasText: "Add Comment" }).click();
     await sees("1 comment");
     await editor.screenshot("comment");
+    const { diffTab } = changesOf(editor);
+    await button("Review").click();
+    await diffTab(2).waitFor();
     await button("Send to Tiller").click();
+    await editor.composer.click();
     await sees("Renamed.");
+    await diffTab(3).waitFor();
+    await line("later").waitFor();
+    await page.keyboard.type("still here");
+    assert.equal(await editor.composer.inputValue(), "still here");
     assert.match(model.lastText(), /\+two.*path="a\.txt" lines="19">\nthree\n.*Use an ordinal\./s);
     await line("third").waitFor();
     await editor.command("Tiller: Review Changes Since My Comments");
-    await sees("1 file since your comments");
+    await sees("2 files since your comments");
     await line("three").waitFor();
     await editor.screenshot("since");
     await button("Show all").click();
@@ -106,9 +124,10 @@ describe("reviewing a worktree in the editor", () => {
     await page.locator(".tab.dirty").waitFor();
     await button("Apply all").click();
     await editor.dialogButton("Apply").click();
-    await editor.dialogButton("Ask the Agent to Update").waitFor();
+    await sees("1 file conflicts with yours");
     await editor.screenshot("clash");
-    await editor.dialogButton("Ask the Agent to Update").click();
+    await editor.audit();
+    await button("Ask Tiller to Resolve").click();
     await sees("Resolved.");
     await button("Apply all").click();
     await editor.dialogButton("Apply").click();
@@ -120,14 +139,13 @@ describe("reviewing a worktree in the editor", () => {
 
   it("commits with a message that a model drafts, and opens a terminal in the worktree", async () => {
     const { page, sees } = editor;
-    await editor.command("Tiller: Commit to the Session's Branch…");
+    const { form, commit } = changesOf(editor);
+    await editor.command("Tiller: Commit the Chat's Changes…");
     // The agent's last change to a.txt is on a line that the user has changed and not committed.
-    await editor.dialogButton("Commit Both").waitFor();
+    await form.getByRole("checkbox", { name: /^Also commit a\.txt/ }).click();
+    await form.getByRole("button", { name: /^a\.txt/ }).waitFor();
     await editor.screenshot("commit-both");
-    await editor.dialogButton("Commit Both").click();
-    await page.getByText("The first line, as a model drafted it.").waitFor();
-    await page.keyboard.press("Enter");
-    await editor.dialogButton("Commit").click();
+    await commit();
     await sees(/^Committed \w+ to tiller\/\w+: Name the lines/);
     await editor.chat.getByTitle(/^Open a terminal in/).click();
     await page.locator(".terminal-wrapper.active").waitFor();
@@ -160,12 +178,14 @@ describe("reviewing a worktree in the editor", () => {
   it("opens fifty files at a time, and moves the next up as one is applied", async () => {
     const { page, button, sees } = editor;
     await editor.send("make many files");
-    await sees("53 files");
+    await sees("54 files");
     await button("Review").click();
-    await page.getByRole("tab", { name: /^Tiller: .*3 more to come \(50 files\)/ }).waitFor();
+    await page.getByRole("tab", { name: /^Tiller: .*4 more to come \(50 files\)/ }).waitFor();
     await editor.screenshot("fifty-files");
-    await partsOf(editor).press(row("0-10.txt"), "Apply File");
-    await page.getByRole("tab", { name: /^Tiller: .*2 more to come \(50 files\)/ }).waitFor();
+    await changesOf(editor).unfold();
+    await editor.screenshot("fifty-listed");
+    await button("Apply 0-10.txt").click();
+    await page.getByRole("tab", { name: /^Tiller: .*3 more to come \(50 files\)/ }).waitFor();
     assert.equal(editor.readFile("0-10.txt"), "10\n");
   });
 
@@ -182,5 +202,10 @@ describe("reviewing a worktree in the editor", () => {
     await editor.dialogButton("Publish Them").click();
     await editor.dialogButton("Push").click();
     await sees(/^Pushed \d commits of tiller/);
+  });
+
+  it("closes the diff when the session is archived", async () => {
+    await editor.command("Tiller: Archive Session");
+    await changesOf(editor).diffTab(50).waitFor({ state: "detached" });
   });
 });

@@ -75,7 +75,7 @@ describe("the main job, in the editor", () => {
     await page.keyboard.press("Enter");
     await keys.press(button("Review"), "Tab");
     // The diff takes the focus as it opens, and is open once its hunk has buttons.
-    await editor.lens("Apply").waitFor();
+    await editor.lens("Apply File").waitFor();
     await page.locator(".monaco-diff-editor:focus-within").waitFor();
     await editor.screenshot("readme");
     await keys.command("Tiller: Open Chat");
@@ -93,7 +93,7 @@ describe("the main job, in the editor", () => {
   it("reviews the fix in the worktree, and applies it", async () => {
     const { page, sees } = editor;
     const keys = keysOf(editor);
-    await page.getByRole("treeitem", { name: /cart\.js.*\+1 −1/ }).waitFor();
+    await sees("1 file");
     await page.keyboard.press("Shift+Alt+G");
     await page.locator(".monaco-diff-editor .modified .view-line", { hasText: "item.quantity" }).waitFor();
     await editor.screenshot("review");

@@ -139,6 +139,6 @@ describe("a team's server, in the editor", () => {
     await screenshot("team-revoked");
     await page.locator(".notification-toast").getByRole("button", { name: "Disconnect" }).click();
     await status().waitFor({ state: "detached" });
-    await page.getByRole("treeitem", { name: /NOTES\.md/ }).waitFor();
+    await editor.sees("1 file");
   });
 });

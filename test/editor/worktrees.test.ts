@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { basename } from "node:path";
+import { changesOf } from "../support/editor/changes";
 import { partsOf } from "../support/editor/parts";
 import { shareEditor } from "../support/editor/share";
 import { callTools, say, withSummaries } from "../support/model/script";
@@ -68,6 +69,28 @@ describe("a worktree in the editor", () => {
     await editor.command("Tiller: Open Chat");
   });
 
+  it("settles a conflict in the merge editor, after an edit in the diff, and takes that back", async () => {
+    const { page, button, sees, line } = editor;
+    editor.writeFile("a.txt", "mine\n");
+    await button("Review").click();
+    await page.locator(".multiDiffEditor .view-line", { hasText: "agent" }).click();
+    await page.keyboard.type("!");
+    await line("agent!").waitFor();
+    await button("Apply all").click();
+    await editor.dialogButton("Apply").click();
+    await editor.chat.getByRole("group", { name: "a.txt" }).getByText("agent!").waitFor();
+    await button("Merge Editor").click();
+    await page.locator(".merge-editor").getByText("Accept Tiller's").first().click();
+    await editor.screenshot("merge-editor");
+    await page.getByRole("button", { name: "Apply Merge" }).click();
+    await sees("Applied changes to a.txt.");
+    assert.equal(editor.readFile("a.txt"), "agent!\n");
+    await button("Undo").click();
+    await changesOf(editor).bar.waitFor();
+    assert.equal(editor.readFile("a.txt"), "mine\n");
+    editor.writeFile("a.txt", "a\n");
+  });
+
   it("asks before it applies on another branch", async () => {
     const { page, git, dialogButton } = editor;
     git("switch", "--quiet", "--create", "release");
@@ -79,7 +102,7 @@ describe("a worktree in the editor", () => {
     await editor.screenshot("apply-on-another-branch");
     await dialogButton("Apply on release").click();
     await editor.sees(/^Applied .*on release/);
-    assert.equal(editor.readFile("a.txt"), "agent\n");
+    assert.equal(editor.readFile("a.txt"), "agent!\n");
   });
 
   it("commits before a push", async () => {
@@ -90,9 +113,7 @@ describe("a worktree in the editor", () => {
     await page.getByText("None of the work is committed yet.").waitFor();
     await editor.screenshot("push-before-commit");
     await dialogButton("Commit First…").click();
-    await page.getByText("The first line, as a model drafted it.").waitFor();
-    await page.keyboard.press("Enter");
-    await dialogButton("Commit").click();
+    await changesOf(editor).commit();
     await dialogButton("Push").click();
     await editor.sees(/^Pushed 2 commits/);
   });

@@ -132,6 +132,93 @@ describe("reviewing a worktree", () => {
   });
 });
 
+describe("the blocks of a worktree's change", () => {
+  it("are hunks of their own, which make a patch together, and keep their ids as others are decided", async () => {
+    await using app = await inWorktree({ "a.txt": lines().trimEnd() });
+    await app.act(...[5, 7, 10, 20].map((number) => editLine("a.txt", number, `new ${number}`)));
+    const [{ hunks }] = await app.changes();
+    assert.deepEqual(
+      hunks.map(({ lines }) => lines.filter((line) => line[0] === "+")),
+      [["+new 5"], ["+new 7"], ["+new 10"], ["+new 20"]],
+    );
+    const body = hunks.flatMap((hunk) => [
+      `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+      ...hunk.lines,
+    ]);
+    app.writeFile("../patch", ["--- a/a.txt", "+++ b/a.txt", ...body, ""].join("\n"));
+    app.git("apply", "--check", "../patch");
+
+    const [first, second, third] = hunks.map(({ hunkId }) => [hunkId]);
+    await app.request("diff/apply", { ...app.sure, hunkIds: second });
+    await app.request("diff/discard", { ...app.sure, hunkIds: third });
+    await app.request("diff/apply", { ...app.sure, hunkIds: first });
+    assert.deepEqual(
+      [app.readFile("a.txt"), app.readFile(app.inWork("a.txt"))],
+      [lines({ 5: "new 5", 7: "new 7" }).trimEnd(), lines({ 5: "new 5", 7: "new 7", 20: "new 20" }).trimEnd()],
+    );
+  });
+
+  it("include what the user has typed in the worktree, which no commit or landing leaves behind", async () => {
+    await using app = await inWorktree({ "a.txt": lines() });
+    const { sessionId } = app;
+    await app.act(editLine("a.txt", 2, "agent"));
+    const text = lines({ 2: "agent, corrected" });
+    await app.client.attachEditor({
+      "editor/read": async ({ path }) => (path === app.inWork("a.txt") ? { unsaved: { version: "1", text } } : {}),
+      "editor/unsaved": async () => ({ paths: [app.inWork("a.txt")] }),
+    });
+    const refusals = [
+      await app.refusal("branch/commit", { ...app.sure, message: "Edit" }),
+      await app.refusal("landing/start", { sessionIds: [sessionId], check: null, confirm: true }),
+    ];
+    for (const { message } of refusals) assert.match(message, /a\.txt has unsaved edits/);
+    await app.request("diff/apply", { ...app.sure, hunkIds: await app.hunkIds() });
+    assert.equal(app.readFile("a.txt"), text);
+  });
+});
+
+describe("a conflict", () => {
+  it("is settled by either side or by a merged text, only as it was seen, and can be taken back", async () => {
+    const crlf = (changes) => `\uFEFF${lines(changes).replaceAll("\n", "\r\n")}`;
+    await using app = await inWorktree({ "a.txt": crlf(), "b.txt": "b\n" });
+    const { sessionId } = app;
+    await app.act(editLine("a.txt", 5, "agent"), editLine("a.txt", 10, "also agent"), bash("rm b.txt"));
+    const mine = crlf({ 1: "top\nline 1.", 5: "mine", 15: "also mine" });
+    app.writeFile("a.txt", mine);
+    app.writeFile("b.txt", "mine\n");
+    const [a, b] = (await app.request("diff/conflicts", { sessionId, textsOf: "a.txt" })).files;
+    assert.deepEqual(
+      [a.regions, a.canMerge, b.canMerge],
+      [[{ line: 6, user: ["mine"], agent: ["agent"] }], true, false],
+    );
+
+    const settle = (take, text?) => ({
+      ...app.sure,
+      resolutions: [
+        { path: "a.txt", version: a.version, take, text },
+        { path: "b.txt", version: b.version, take: take === "agent" ? "agent" : "user" },
+      ],
+    });
+    const merged = (line) => crlf({ 1: "top\nline 1.", 5: line, 10: "also agent", 15: "also mine" });
+    const both = a.texts.marked.replace(/<{7}[^]*>{7} AGENT/, "both");
+    assert.match((await app.refusal("diff/apply", settle("text", a.texts.marked))).message, /conflict markers/);
+    for (const [params, line, hasB] of [
+      [settle("user"), "mine", true],
+      [settle("agent"), "agent", false],
+      [settle("text", both), "both", true],
+    ]) {
+      await app.request("diff/apply", params);
+      assert.deepEqual([app.readFile("a.txt"), app.exists("b.txt"), await app.changes()], [merged(line), hasB, []]);
+      await app.request("diff/undo", app.sure);
+      assert.deepEqual([app.readFile("a.txt"), app.readFile("b.txt")], [mine, "mine\n"]);
+    }
+
+    app.writeFile("a.txt", crlf({ 5: "unseen" }));
+    assert.match((await app.refusal("diff/apply", settle("agent"))).message, /changed since you saw/);
+    assert.equal(app.readFile("a.txt"), crlf({ 5: "unseen" }));
+  });
+});
+
 describe("reviewing in place", () => {
   const shown = async (app) =>
     (await app.changes()).flatMap(({ hunks }) => hunks.map(({ newStart, lines }) => [newStart, ...lines]));
@@ -179,6 +266,43 @@ describe("reviewing in place", () => {
 
 for (const autoWorktree of [true, false]) {
   describe(`comments ${autoWorktree ? "on a worktree" : "in place"}`, () => {
+    it("follow their lines through the user's and the agent's edits, and say when those are gone", async () => {
+      await using app = await startWork({ files: { "a.txt": lines() }, git: true, session: { autoWorktree } });
+      const { sessionId } = app;
+      await app.act(editLine("a.txt", 12, "let x"), write("b.txt", "alpha\nbeta\n"));
+      const comment = (path, line, text) =>
+        app.request("comment/add", { sessionId, path, side: "after", startLine: line, endLine: line, text });
+      for (const [line, text] of [
+        [12, "Moved."],
+        [15, "Edited."],
+        [18, "Gone."],
+        [3, "Cut and pasted."],
+      ])
+        await comment("a.txt", line, text);
+      await comment("b.txt", 2, "Renamed.");
+      await app.act(editLine("a.txt", 1, "1\n2\n3\n4"), editLine("a.txt", 15, "fifteen"), bash("mv b.txt c.txt"));
+      const edited = app.readFile(app.inWork("a.txt")).replace("line 18.\n", "").replace("line 3.\n", "");
+      app.writeFile(app.inWork("a.txt"), `x\ny\nz\n${edited}line 3.\n`);
+
+      const { comments } = await app.request("diff/get", { sessionId });
+      assert.deepEqual(
+        comments.map(({ path, startLine, isGone }) => [path, startLine, isGone]),
+        [
+          ["a.txt", 17, false],
+          ["a.txt", 20, false],
+          ["a.txt", 23, true],
+          ["a.txt", 25, false],
+          ["c.txt", 2, false],
+        ],
+      );
+      const { turnId } = await app.request("comment/send", { sessionId });
+      await app.nextEvent("turn.ended", (event) => event.turnId === turnId);
+      assert.match(
+        app.model.lastUserText(),
+        /"17">\nlet x\n.*Moved.*"20, as it was[^>]*>\nline 15\..*"20">\nfifteen\n.*"23, removed[^>]*>\nline 18\.\n.*Gone/s,
+      );
+    });
+
     it("go together with their lines, and the next review can show only what came after", async () => {
       await using app = await startWork({ files: { "a.txt": lines() }, git: true, session: { autoWorktree } });
       const { sessionId } = app;

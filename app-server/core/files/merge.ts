@@ -55,7 +55,13 @@ function mergeContent(from: Side, to: Side, user: Side, options: MergeOptions): 
 }
 
 /** Merges what can be merged, and lets one side win each conflict. If lines cannot be merged, its whole file wins. */
-export function mergeInFavourOf(winner: "user" | "agent", from: Side, to: Side, user: Side, options: MergeOptions = {}): Side {
+export function mergeInFavourOf(
+  winner: "user" | "agent",
+  from: Side,
+  to: Side,
+  user: Side,
+  options: MergeOptions = {},
+): Side {
   if (!from || !to || !user || !haveLines([from, to, user])) return winner === "user" ? user : to;
   const lines = mergeLines(linesOf(from.bytes), linesOf(user.bytes), linesOf(to.bytes), options).flatMap((region) =>
     "lines" in region ? region.lines : region[winner === "user" ? "ours" : "theirs"],

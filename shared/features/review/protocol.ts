@@ -98,11 +98,13 @@ const take = z
 const Resolution = z
   .strictObject({
     path: Path,
-    version: z.string().describe("The `version` from `diff/conflicts`. If either side has changed, nothing is applied."),
+    version: z
+      .string()
+      .describe("The `version` from `diff/conflicts`. If either side has changed, nothing is applied."),
     take,
     text: z.string().optional(),
   })
-  .refine(({ take, text }) => (take === "text") === (text !== undefined), "`text` goes with `take: \"text\"` only");
+  .refine(({ take, text }) => (take === "text") === (text !== undefined), '`text` goes with `take: "text"` only');
 export type Resolution = z.infer<typeof Resolution>;
 
 export const switched = z
@@ -190,7 +192,8 @@ export const reviewMethods = {
     errors: writeErrors,
   },
   "diff/conflicts": {
-    summary: "List the files in which an apply of these hunks would conflict with the user's changes. It changes nothing.",
+    summary:
+      "List the files in which an apply of these hunks would conflict with the user's changes. It changes nothing.",
     params: z.strictObject({ sessionId: Id, hunkIds, textsOf: Path.optional() }),
     result: z.object({ files: z.array(ConflictingFile) }),
     errors: [...errors, "conflict"],
@@ -257,7 +260,10 @@ export const reviewEvents = {
       undoSeq: z.number().optional(),
       switched,
       landingId: z.string().optional().describe("The landing that applied them."),
-      resolved: z.array(z.object({ path: z.string(), take })).optional().describe("The conflicts that the user settled."),
+      resolved: z
+        .array(z.object({ path: z.string(), take }))
+        .optional()
+        .describe("The conflicts that the user settled."),
       isAll: z.boolean().optional().describe("This is true if nothing was left to review."),
       unsaved: z
         .array(

@@ -9,7 +9,10 @@ const Message = z.string().max(60_000).regex(/\S/, "it is empty");
 
 const warning = z.string().optional().describe("The warning says what was left out, or why no hooks ran.");
 
-const includeBrought = z.boolean().optional().describe("Also commit the `mixed` files, with the user's changes in them.");
+const includeBrought = z
+  .boolean()
+  .optional()
+  .describe("Also commit the `mixed` files, with the user's changes in them.");
 
 export const worktreeMethods = {
   ...trashMethods,
@@ -30,7 +33,8 @@ export const worktreeMethods = {
     errors: [...errors, "turnRunning", "confirmationRequired"],
   },
   "branch/status": {
-    summary: "Show what a commit, a push and a pull request of the session's git branch would contain. In place, only a commit is possible.",
+    summary:
+      "Show what a commit, a push and a pull request of the session's git branch would contain. In place, only a commit is possible.",
     params: OfSession,
     result: z.object({
       branch: z.string(),

@@ -74,7 +74,8 @@ export async function editorIn(world: World, options: EditorOptions = {}) {
     button: (name: string) => chat.getByRole("button", { name, exact: true }),
     sees: (text: string | RegExp) => chat.locator("main, .dock, .problem").getByText(text).first().waitFor(),
     dialogButton: (name: string) => page.getByRole("dialog").getByRole("button", { name, exact: true }),
-    lens: (name: string) => page.locator(".codelens-decoration a:visible", { hasText: name }),
+    lens: (name: string) =>
+      page.locator(".codelens-decoration a:visible", { hasText: new RegExp(`^\\s*${name}\\s*$`) }),
     line: (text: string) =>
       page.locator(".view-line:visible", { hasText: new RegExp(`^${text.replace(" ", "\\s")}$`) }),
 

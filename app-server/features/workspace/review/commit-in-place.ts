@@ -68,7 +68,15 @@ export function inPlaceCommits(services: Services): InPlaceCommits {
     async "branch/status"({ sessionId }) {
       const { branch, own, mixed } = await plan(sessionId);
       const none = { brought: [], discarded: [], discardedInHistory: [], commits: [] };
-      return { branch, uncommitted: pathsOf(own), mixed: pathsOf(mixed), ...none, remote: null, unpushed: 0, target: null };
+      return {
+        branch,
+        uncommitted: pathsOf(own),
+        mixed: pathsOf(mixed),
+        ...none,
+        remote: null,
+        unpushed: 0,
+        target: null,
+      };
     },
 
     async "branch/preview"({ sessionId, includeBrought }) {
@@ -109,7 +117,9 @@ export function inPlaceCommits(services: Services): InPlaceCommits {
         ];
         const done = `Committed ${commit.slice(0, 7)} to ${branch}: ${startOf(message.trim().split(/\r?\n/, 1).join())}`;
         const warning = warnings.join(" ") || undefined;
-        await log.append(state.sessionId, () => [{ type: "notice.added", text: warning ? `${done}\n${warning}` : done }]);
+        await log.append(state.sessionId, () => [
+          { type: "notice.added", text: warning ? `${done}\n${warning}` : done },
+        ]);
         await keepCommitted(planned, await checkout.pathsBetween(headTree, tree));
         return { commit, warning };
       });
@@ -132,7 +142,11 @@ async function catchUpIndex({ checkout, headTree }: Planned, commit: string, ear
   try {
     // The user may have staged more while the hooks ran.
     const staged = await checkout.value(["write-tree"]).catch(() => earlier);
-    const { tree, conflicts } = await mergeTrees(checkout, { base: headTree, user: staged, agent: commit }, { mayTouch: true });
+    const { tree, conflicts } = await mergeTrees(
+      checkout,
+      { base: headTree, user: staged, agent: commit },
+      { mayTouch: true },
+    );
     const kept = conflicts.map(({ path }) => path);
     const lines = (await checkout.entriesBetween(staged, tree))
       .filter(({ path }) => !kept.includes(path))
@@ -147,7 +161,10 @@ async function catchUpIndex({ checkout, headTree }: Planned, commit: string, ear
 function nothingToCommit(mixed: string[]): TillerError {
   if (!mixed.length) return new TillerError("notFound", "This session has no changes that are not committed.");
   const reason = `the agent's lines and yours are mixed in ${namesOf(mixed)}`;
-  return new TillerError("confirmationRequired", `Nothing was committed: ${reason}. To commit both, pass includeBrought.`);
+  return new TillerError(
+    "confirmationRequired",
+    `Nothing was committed: ${reason}. To commit both, pass includeBrought.`,
+  );
 }
 
 function describeLeftOut({ skipped, unsaved }: CommitPlan): string[] {

@@ -33,7 +33,12 @@ export function describeSides(sides: ConflictSides, withTexts: boolean): Omit<Co
     agent: textIn(to),
     marked: textIn(withConflictMarked(from, to, user).content),
   });
-  return { version: versionOf(sides), canMerge, regions: regionsOf(sides), ...(canMerge && withTexts && { texts: texts() }) };
+  return {
+    version: versionOf(sides),
+    canMerge,
+    regions: regionsOf(sides),
+    ...(canMerge && withTexts && { texts: texts() }),
+  };
 }
 
 /** Throws unless the sides are those for which the user has made the choice. */

@@ -24,9 +24,8 @@ export function followLines(then: string[], range: LineRange, now: string[]): Li
   for (let line = start; line < end; line++) {
     let edit = edits[next];
     for (; edit && edit.end <= line; edit = edits[++next]) shift += edit.lines.length - (edit.end - edit.start);
-    const isEdited = edit && edit.start <= line;
-    place ??= (isEdited ? edit.start : line) + shift;
-    if (!isEdited) kept.push(line + shift);
+    place ??= Math.min(edit?.start ?? line, line) + shift;
+    if (!edit || edit.start > line) kept.push(line + shift);
     else if (edit.lines.length === edit.end - edit.start) replaced.push(line + shift);
   }
 

@@ -65,7 +65,9 @@ export class InPlaceReview implements Review {
     const recorded = isListed && (await store.images.get(this.state.sessionId, contentId));
     if (recorded) return recorded;
     // The sides of a commit's preview are git's objects.
-    const stored = await new Checkout(this.services.environment, this.root).blob(contentId, path).catch(() => undefined);
+    const stored = await new Checkout(this.services.environment, this.root)
+      .blob(contentId, path)
+      .catch(() => undefined);
     if (stored) return stored;
     throw new TillerError("notFound", `${path} has changed since that was listed. Get the changes again.`);
   }

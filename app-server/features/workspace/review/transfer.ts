@@ -77,7 +77,9 @@ export async function planTransfers(
     const resolution = resolutions.find((one) => one.path === path);
     // A resolution is checked even if the conflict has gone, since it was then made for other files than these.
     if (resolution && !conflict && !source.conflict)
-      result = mergeSteps(source, [{ from: source.before, to: resolve({ from, to, user: source.before }, resolution) }]);
+      result = mergeSteps(source, [
+        { from: source.before, to: resolve({ from, to, user: source.before }, resolution) },
+      ]);
     if (source === target || result.conflict) return { change, entry, from, to, source, rewrites: [result], contested };
 
     const moved = result.after && { ...result.after, permissions: source.before?.permissions };

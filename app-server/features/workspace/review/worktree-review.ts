@@ -106,7 +106,8 @@ export class WorktreeReview implements Review {
     const transfers = await this.plan(hunkIds, tree, resolutions);
     const paths = transfers.map(({ change }) => change.shown.path);
     const stray = resolutions.find(({ path }) => !paths.includes(path));
-    if (stray) throw new TillerError("notFound", `${stray.path} has a resolution, but is not among the chosen changes.`);
+    if (stray)
+      throw new TillerError("notFound", `${stray.path} has a resolution, but is not among the chosen changes.`);
     if (!transfers.length) return { paths: [] };
     if (worktree.buildsOn?.length) await (await loadBuildsOn()).requireDependenciesApplied(services, worktree);
     const resolved = await Promise.all(

@@ -227,21 +227,18 @@ export function branchHandlers(services: Services): BranchActions {
   };
 }
 
-  async function open(services: Services, sessionId: string): Promise<OpenedBranch> {
- const { log, environment } = services;
-    const state = await services.locks.run(sessionId, async () => {
-      const found = await log.recover(sessionId);
-      if (!requireWorktree(found).isRemoved) return refreshWorktree(services, found);
-      throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
-    });
-    const worktree = requireWorktree(state);
-    const checkout = new Checkout(environment, worktree.path);
-    if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
-    throw new TillerError(
-      "gitFailed",
-      `The worktree has left its branch. Run \`git switch ${worktree.branch}\` in it.`,
-    );
-  }
+async function open(services: Services, sessionId: string): Promise<OpenedBranch> {
+  const { log, environment } = services;
+  const state = await services.locks.run(sessionId, async () => {
+    const found = await log.recover(sessionId);
+    if (!requireWorktree(found).isRemoved) return refreshWorktree(services, found);
+    throw new TillerError("folderMissing", "The worktree was removed. The next turn makes it again.");
+  });
+  const worktree = requireWorktree(state);
+  const checkout = new Checkout(environment, worktree.path);
+  if ((await checkout.value(["branch", "--show-current"])) === worktree.branch) return { state, worktree, checkout };
+  throw new TillerError("gitFailed", `The worktree has left its branch. Run \`git switch ${worktree.branch}\` in it.`);
+}
 
 /** The tree of the next commit, and the user's secret files that it leaves out. */
 async function planCommit(

@@ -21,7 +21,11 @@ const RECENT_REQUESTS = 5;
 
 export function requireAsPreviewed(tree: string, previewed = tree): void {
   if (tree !== previewed)
-    throw new TillerError("conflict", "Nothing was committed: the changes are no longer those you saw. Look at them again.", []);
+    throw new TillerError(
+      "conflict",
+      "Nothing was committed: the changes are no longer those you saw. Look at them again.",
+      [],
+    );
 }
 
 /** `sides` are the two trees or commits between which the change lies. */
@@ -36,7 +40,11 @@ export async function draftMessage(
   const requests = await services.store.latestOfType(sessionId, "message.delivered", RECENT_REQUESTS);
   const masker = await learnSecrets(services, { ...state, revealed: undefined }, "changedTree");
   const material = [
-    tagged("recent-commits", {}, await checkout.text(["log", "-10", "--format=%s", "--no-show-signature", "--ignore-missing", "HEAD", "--"])),
+    tagged(
+      "recent-commits",
+      {},
+      await checkout.text(["log", "-10", "--format=%s", "--no-show-signature", "--ignore-missing", "HEAD", "--"]),
+    ),
     tagged(
       "requests",
       {},

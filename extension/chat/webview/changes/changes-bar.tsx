@@ -1,46 +1,176 @@
-import type { ReactNode } from "react";
-import { IconButton, LineCounts } from "../../../page/webview/controls";
-import { t, tCount } from "../../../page/webview/l10n";
+// A session's changes, as a bar above the composer that unfolds into the list of files.
+
+import { useEffect, useId, useState, type ReactNode } from "react";
+import { describeSwitch } from "../../../../shared/features/review/wording";
+import { firstOf, revealHidden, totalsOf } from "../../../../shared/state/wording";
+import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
+import { t, tCount, translateMessage } from "../../../page/webview/l10n";
+import { Problem } from "../../../page/webview/problem";
+import type { ChangesPanel } from "../../../review/panel";
 import { Evidence } from "../board/evidence";
 import { host } from "../host";
-import { attempt, useChat } from "../store";
+import { recoverFocus, useChat } from "../store";
+import { Conflicts } from "./conflicts";
+import { FileList } from "./file-list";
+import { MessageForm } from "./message-form";
+import { run } from "./run";
+import "./changes.css";
 
-const SHOWN_CHECKS = 2;
+const CHECKS_WHEN_FOLDED = 2;
+const NAMED_COMMITS = 3;
+const KEY_REPORT_MS = 300;
 
 export function ChangesBar(): ReactNode {
-  const changes = useChat(({ changes }) => changes);
-  const isInPlace = useChat(({ view }) => !view?.state.worktree);
-  if (!changes) return null;
-  const files = tCount(changes.files, "{0} file", "{0} files");
+  const panel = useChat(({ changes }) => changes);
+  useFocusReports();
+  if (!panel) return null;
+  const { sessionId, form, conflicts, files, unattributed, problem, isSince } = panel;
+  if (form) return <MessageForm key={`${sessionId} ${form.purpose}`} panel={panel} form={form} />;
+  if (conflicts.length) return <Conflicts panel={panel} />;
+  if (problem)
+    return <Problem severity="warning" message={t("The changes cannot be shown. {0}", translateMessage(problem))} />;
+  return files.length || unattributed || isSince ? <Changes key={sessionId} panel={panel} /> : <Kept panel={panel} />;
+}
+
+function Changes({ panel }: { panel: ChangesPanel }): ReactNode {
+  const { files, unattributed = [], isSince, isInPlace, checks, changedTests, commits, switched } = panel;
+  const [isOpen, setOpen] = useState(false);
+  const id = useId();
+  const count = tCount(files.length, "{0} file", "{0} files");
+  const unclear = tCount(
+    unattributed.length,
+    "{0} file changed while a command ran",
+    "{0} files changed while commands ran",
+  );
+  const title = isSince ? t("{0} since your comments", count) : files.length ? count : unclear;
+
   return (
-    <div className="changes-box">
-      <div className="changes-bar row">
-        <span className="clipped">
-          {changes.isSince ? (
-            t("{0} since your comments", files)
-          ) : (
-            <>
-              {files} <LineCounts {...changes} />
-            </>
+    <section className="changes" aria-label={t("Changes")}>
+      <header>
+        <button
+          className="fold"
+          title={title}
+          aria-expanded={isOpen}
+          aria-controls={id}
+          onClick={() => setOpen(!isOpen)}
+        >
+          <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
+          <span className="summary">
+            <span className="clipped">{title}</span>
+            {files.length > 0 && !isSince && <LineCounts {...totalsOf(files)} />}
+          </span>
+          {files.length > 0 && unattributed.length > 0 && (
+            <span className="row" title={unclear}>
+              <Icon name="question" />
+              <span className="visually-hidden">{unclear}</span>
+            </span>
           )}
-        </span>
-        <button className="primary" onClick={() => attempt(host.run("reviewChanges"))}>
-          {changes.isSince ? t("Show all") : t("Review")}
         </button>
-        {!changes.isSince && (
+        {(files.length > 0 || isSince) && (
+          <div className="decide">
+            <button className="primary" onClick={() => run(panel, "reviewChanges")}>
+              {isSince ? t("Show all") : t("Review")}
+            </button>
+            {!isSince && (
+              <>
+                <button onClick={() => run(panel, "applyAll")}>{isInPlace ? t("Keep all") : t("Apply all")}</button>
+                <IconButton
+                  icon="discard"
+                  label={isInPlace ? t("Undo all") : t("Discard all")}
+                  onClick={() => run(panel, "discardAll")}
+                />
+              </>
+            )}
+          </div>
+        )}
+      </header>
+      {switched && (
+        <p className="note warning">
+          <Icon name="git-branch" />
+          {revealHidden(describeSwitch(switched))}
+        </p>
+      )}
+      {files.length > 0 && checks.length + changedTests.length > 0 && (
+        <Evidence checks={checks.slice(0, isOpen ? undefined : CHECKS_WHEN_FOLDED)} changedTests={changedTests} />
+      )}
+      <div id={id} className="unfolded" hidden={!isOpen}>
+        {isOpen && (
           <>
-            <button onClick={() => attempt(host.run("applyAll"))}>{isInPlace ? t("Keep all") : t("Apply all")}</button>
-            <IconButton
-              icon="discard"
-              label={isInPlace ? t("Undo all") : t("Discard all")}
-              onClick={() => attempt(host.run("discardAll"))}
-            />
+            {commits.length > 0 && (
+              <p className="note">
+                <Icon name="git-commit" />
+                {revealHidden(
+                  t(
+                    "With {0}: {1}",
+                    tCount(commits.length, "{0} commit", "{0} commits"),
+                    firstOf(commits, NAMED_COMMITS).join("; "),
+                  ),
+                )}
+              </p>
+            )}
+            {isSince && !files.length && <p className="note">{t("Nothing has changed since your comments.")}</p>}
+            <FileList panel={panel} />
+            <MoreActions panel={panel} />
           </>
         )}
       </div>
-      {changes.checks.length + changes.changedTests.length > 0 && (
-        <Evidence {...changes} checks={changes.checks.slice(0, SHOWN_CHECKS)} />
+    </section>
+  );
+}
+
+function MoreActions({ panel }: { panel: ChangesPanel }): ReactNode {
+  const { isInPlace, isSince, hasRound, files } = panel;
+  return (
+    <div className="more">
+      {hasRound && !isSince && <button onClick={() => run(panel, "reviewSince")}>{t("Since my comments")}</button>}
+      <button onClick={() => run(panel, "commit")}>{t("Commit…")}</button>
+      {!isInPlace && (
+        <>
+          {files.length > 0 && <button onClick={() => run(panel, "landChanges")}>{t("Land…")}</button>}
+          <button onClick={() => run(panel, "push")}>{t("Push…")}</button>
+          <button onClick={() => run(panel, "openPullRequest")}>{t("Pull request…")}</button>
+        </>
       )}
+      <button onClick={() => run(panel, "takeBack")}>{t("Undo last action")}</button>
     </div>
   );
+}
+
+/** A keep leaves no row in the transcript, so this is where it can be taken back. */
+function Kept({ panel }: { panel: ChangesPanel }): ReactNode {
+  useEffect(recoverFocus, []);
+  return (
+    <section className="changes" aria-label={t("Changes")}>
+      <header>
+        <span className="title clipped" role="status">
+          {t("Changes kept")}
+        </span>
+        <div className="decide">
+          <button onClick={() => run(panel, "commit")}>{t("Commit…")}</button>
+          <IconButton icon="history" label={t("Undo the last review action")} onClick={() => run(panel, "takeBack")} />
+          <IconButton icon="close" label={t("Dismiss")} onClick={() => run(panel, "dismissReviewNote")} />
+        </div>
+      </header>
+    </section>
+  );
+}
+
+/** The diff of all files takes the keyboard when it is renewed, so it needs to know whether to give it back here. */
+function useFocusReports(): void {
+  useEffect(() => {
+    const listening = new AbortController();
+    let reportedAt = 0;
+    const report = (hasFocus: boolean, isTyping = false): void =>
+      void host.reportFocus(hasFocus, isTyping).catch(() => undefined);
+    function onKey(): void {
+      if (Date.now() - reportedAt < KEY_REPORT_MS) return;
+      reportedAt = Date.now();
+      report(true, true);
+    }
+    window.addEventListener("focus", () => report(true), listening);
+    window.addEventListener("blur", () => report(false), listening);
+    window.addEventListener("keydown", onKey, { capture: true, signal: listening.signal });
+    if (document.hasFocus()) report(true);
+    return () => listening.abort();
+  }, []);
 }

@@ -1,0 +1,12 @@
+import type { ChangesPanel, REVIEW_COMMANDS } from "../../../review/panel";
+import { host } from "../host";
+import { attempt } from "../store";
+
+/** Runs a command on this chat's own session, whichever chat is the current one by then. */
+export function run(
+  { sessionId }: Pick<ChangesPanel, "sessionId">,
+  command: (typeof REVIEW_COMMANDS)[number],
+  more?: object,
+): void {
+  attempt(host.run(command, { sessionId, ...more }));
+}
