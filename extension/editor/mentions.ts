@@ -24,7 +24,7 @@ const IDENTIFIER = /^(?!L\d+$)[\p{L}_$][\p{L}\p{N}_$]*$/u;
 
 export async function editorAttachments(text: string): Promise<Attachment[]> {
   const found = mentionsIn(text).map(async ({ name }) => {
-    const attachments = pathNamed(name) ? [] : await attachmentsFor(name);
+    const attachments = await attachmentsFor(name);
     return attachments.map((attachment) => ({ ...attachment, mention: name }));
   });
   return (await Promise.all(found)).flat();
@@ -48,7 +48,7 @@ async function attachmentsFor(mention: string): Promise<Attachment[]> {
   if (mention === "problems") return [{ path: "@problems", text: problems() }];
   if (mention === "terminal") return [{ path: "@terminal", text: await terminal() }];
   const [, file, name = ""] = /^(?:(.+)#)?(.*)$/.exec(mention) ?? [];
-  if (!IDENTIFIER.test(name)) return [];
+  if (!IDENTIFIER.test(name) || pathNamed(mention)) return [];
   const paths = file
     ? [pathNamed(file) ?? []].flat()
     : (await workspaceSymbols(name)).filter((one) => nameOf(one) === name).map(({ location }) => pathOf(location.uri));

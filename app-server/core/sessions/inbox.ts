@@ -98,7 +98,7 @@ export function inboxHandlers(
   ): Promise<Result<"turn/start">> {
     const { sessionId, text, attachments: attached = [], messageId = randomUUID(), isHeadless } = params;
     const cwd = params.cwd && (await requireFolder(services.environment, params.cwd));
-    const mentioning = params.readsMentions && text.includes("@") ? text : "";
+    const mentioning = params.readsMentions && /(?<!\w)@\S/.test(text) ? text : "";
     const mayAttach = attached.length > 0 || Boolean(mentioning);
     const recipient = await arrivals.run(sessionId, async () => {
       const state = withSendersFolder(services, await log.state(sessionId), cwd);

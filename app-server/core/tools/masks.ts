@@ -9,7 +9,11 @@ import { ToolError, type Workspace } from "./tool";
 const ASK_THE_USER = "If the value itself is needed, ask the user to put it there, or to run /reveal on its file.";
 
 /** Learns the secrets of a file as it is now, which may be unsaved text. Returns the session's masker. */
-export function maskerFor({ services: { secrets }, state }: Workspace, path: string, text: string): Masker {
+export function maskerFor(
+  { services: { secrets }, state }: Pick<Workspace, "services" | "state">,
+  path: string,
+  text: string,
+): Masker {
   if (mayHoldCredentials(path)) secrets.learnText(path, text);
   return secrets.masker(state.revealed);
 }

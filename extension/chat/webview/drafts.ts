@@ -100,7 +100,7 @@ async function load(scope: string): Promise<void> {
 /** What the user has typed before the stored draft arrived is added to it. */
 function joined(stored: unknown, typed: unknown): unknown {
   if (typeof stored === "string" && typeof typed === "string") return `${stored}\n${typed}`;
-  return Array.isArray(stored) && Array.isArray(typed) ? stored.concat(typed) : typed;
+  return Array.isArray(stored) && Array.isArray(typed) ? stored.concat(typed) : (typed ?? stored);
 }
 
 async function storedScope(scope: string): Promise<string> {

@@ -43,7 +43,10 @@ const BUDGET_FIELDS = {
 
 export function GoalBar(): ReactNode {
   const state = useChat(({ view }) => view?.state);
-  const [draft, setDraft] = useDraft<GoalDraft>("goal");
+  const [kept, keep] = useDraft<GoalDraft & { objective?: string }>("goal");
+  // The edit of a goal that has been replaced is of no use for the next one.
+  const draft = kept?.objective === state?.goal?.objective ? kept : undefined;
+  const setDraft = (next: GoalDraft | undefined): void => keep(next && { ...next, objective: state?.goal?.objective });
   // A completed goal stays visible until the user sends another message.
   const hasMovedOn = useChat(
     ({ view }) => view?.items.findLast(({ type }) => type === "user" || type === "check")?.type !== "check",

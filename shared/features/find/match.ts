@@ -7,7 +7,13 @@ import { subjectOf } from "../../state/wording";
 
 /** A line may break at any space, so one run of white space matches another. */
 export function patternOf(query: string): RegExp {
-  return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"), "giu");
+  return new RegExp(
+    query
+      .trim()
+      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+      .replace(/\s+/g, "\\s+"),
+    "giu",
+  );
 }
 
 export function countIn(text: string, pattern: RegExp): number {

@@ -9,7 +9,7 @@ export const findMethods = {
       "Find a text in the current conversation, in any letter case. It searches tool calls and their results too.",
     params: z.strictObject({
       sessionId: Id,
-      query: z.string().min(1).max(500),
+      query: z.string().max(500).regex(/\S/, "it is empty"),
       beforeSeq: z.int().min(1).optional().describe("Search only the rows that begin before this event."),
     }),
     result: z.object({

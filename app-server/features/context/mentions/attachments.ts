@@ -26,19 +26,19 @@ export async function readAttachments(
 ): Promise<Pick<Message, "attachments" | "unmatchedMentions">> {
   const { blobs } = services.store;
   const { environment } = services;
-  const layers = await layersOf(services, state);
-  const workspace = { services, state, environment, layers };
 
   async function read({ path: given, selection, lines, text, image }: Wanted): Promise<Attached> {
     if (image !== undefined) return { path: given, ...(await storeImage(blobs, given, Buffer.from(image, "base64"))) };
     if (text !== undefined)
-      return { path: given, text: await spill(blobs, maskerFor(workspace, given, text).mask(text)) };
+      return { path: given, text: await spill(blobs, maskerFor({ services, state }, given, text).mask(text)) };
 
     const own = await locate(environment, state.cwd, given);
     const path = displayPath(state.cwd, own.path);
     // The agent edits the worktree's copy, so that is the one to show, where there is one.
     const inWorktree = await environment.resolve({ from: state.workDir, path });
     const source = inWorktree.kind === "missing" ? own.path : inWorktree.path;
+    const layers = await layersOf(services, state);
+    const workspace = { services, state, environment, layers };
     const policy = await policyContextOf(services, state, layers);
     const verdict = decide("Read", { kind: "read", path: source, alias: own.alias }, policy);
     if (verdict.behavior === "deny") throw new Error(verdict.reason);

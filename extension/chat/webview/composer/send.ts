@@ -76,7 +76,7 @@ export async function sendDraft(withSelection: boolean, isPlainText: boolean): P
 
 /** The first message has created a session, so whatever is left in the message box goes on there. */
 function moveNewChat(to: string): void {
-  setDraft(to, TEXT, textOf(NEW_CHAT) + textOf(to));
+  if (textOf(NEW_CHAT)) setDraft(to, TEXT, textOf(NEW_CHAT) + textOf(to));
   addToDraft(to, "", attachmentsOf(NEW_CHAT));
   for (const field of [TEXT, ATTACHMENTS]) setDraft(NEW_CHAT, field, undefined);
 }

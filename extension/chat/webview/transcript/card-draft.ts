@@ -22,8 +22,9 @@ export interface CardInput {
 /** A card keeps its draft under its last approval, because the earlier ones may be answered one by one. */
 export function useCardDraft(approvals: Approval[]): [CardDraft | undefined, (draft: CardDraft | undefined) => void] {
   const last = approvals.at(-1);
-  const ownId = useChat(({ view }) => view?.state.sessionId);
-  return useDraft<CardDraft>(PREFIX + (last?.approvalId ?? ""), last?.asker?.sessionId ?? ownId);
+  // A worker's card is on the board, in the Router's conversation and in its own, which all share its draft.
+  const ownId = useChat(({ view }) => (view?.state.kind === "router" ? undefined : view?.state.sessionId));
+  return useDraft<CardDraft>(PREFIX + (last?.approvalId ?? ""), ownId ?? last?.asker?.sessionId);
 }
 
 /** If a card goes away unanswered, as when the turn is stopped, what was typed on it moves to the message box. */

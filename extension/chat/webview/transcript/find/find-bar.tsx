@@ -54,7 +54,7 @@ interface OpenProps extends Props {
 }
 
 function OpenBar({ view, transcript, onShow, query: typed, requests, onQuery, onClose }: OpenProps): ReactNode {
-  const query = typed.trim() && typed;
+  const query = typed.trim();
   const field = useRef<HTMLInputElement>(null);
   const { rows, isPartial } = useMatches(view, query);
   const [current, setCurrent] = useState<{ query: string; id: string; nth: number }>();
