@@ -11,7 +11,7 @@ const MODEL_REF = /^[^/\s]+\/\S+$/;
 
 /** Opens at once with the suggested models, and fills in each provider's own list as it arrives. */
 export async function pickModel(server: Server, current: string, typed: string): Promise<Choice | undefined> {
-  const { providers, presets, tiers } = await server.request("model/list", {});
+  const { model: main, providers, presets, tiers } = await server.request("model/list", {});
   const ready = providers.filter((provider) => provider.ready);
   const suggested = ready.flatMap(({ name, models }) => models.map((id) => `${name}/${id}`));
   const isRef = MODEL_REF.test(typed) && [...providers, ...presets].some(({ name }) => typed.startsWith(`${name}/`));
@@ -44,7 +44,7 @@ export async function pickModel(server: Server, current: string, typed: string):
     const value = picker.value.trim();
     const asTyped = MODEL_REF.test(value) && !isListed(value) ? [itemOf(value, t("Use the name as typed"), value)] : [];
     return [
-      ...(current && !isListed(current) ? [itemOf(current, current)] : []),
+      ...[...new Set([current, main])].flatMap((model) => (model && !isListed(model) ? itemOf(model, model) : [])),
       ...listed,
       heading(""),
       ...asTyped,
