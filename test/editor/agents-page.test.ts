@@ -207,7 +207,7 @@ describe("the Agents page, in the editor", () => {
       await chat.getByRole("heading", { name: "Project Manager" }).waitFor();
       await chat.locator("textarea:focus").fill("Make a graph that surveys the code.");
       await editor.page.keyboard.press("Enter");
-      await chat.getByText("It looks first.").waitFor();
+      await chat.getByText("It looks first.", { exact: true }).waitFor();
       await chat.getByRole("button", { name: "Preview", exact: true }).click();
       await node("report").waitFor();
       await editor.screenshot("agents-page-proposal");

@@ -73,6 +73,16 @@ describe("a named agent", () => {
     assert.match(problems.join(), /"Wirte", which is not one.*reviewer\.md: its fields need/s);
   });
 
+  it("may name the agents that it delegates to in several entries", async () => {
+    const files = { ".claude/agents/lead.md": file("allowed_tools: Read, Agent(explorer), Task(planner)") };
+    await using app = await startAgents({}, { files });
+    const { items, problems } = await app.request("agent/list", { cwd: app.project });
+    assert.deepEqual(
+      [items[0].tools, items[0].allowedAgents, problems],
+      [["Read", "Agent"], ["explorer", "planner"], []],
+    );
+  });
+
   it("warns of mistyped names, with the nearest ones, wherever the agent, skill, rule or setting is used", async () => {
     const files = {
       ".tiller/agents/finder.md": file("tools: read, Grpe, Frobnicate, LS, mcp__x__y, Web*\nmodle: max"),

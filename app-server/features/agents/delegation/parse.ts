@@ -102,15 +102,16 @@ function valueOf(key: keyof typeof shape, value: unknown): unknown {
 function withCanonicalTools(agent: AgentDefinition, refuse: (reason: string) => never): AgentDefinition {
   const nameOf = (entry: string): string =>
     entry.replace(/\(.*/, "").replace(/.*/, (name) => TOOL_ALIASES[name.toLowerCase()] ?? name);
-  let { allowedAgents } = agent;
-  for (const entry of agent.tools?.filter((one) => one.includes("(")) ?? []) {
+  const rules = agent.tools?.filter((one) => one.includes("(")) ?? [];
+  for (const entry of rules)
     if (nameOf(entry).toLowerCase() !== "agent")
       refuse(`tools has the rule ${entry}. Name the tool here, and put rules in your settings`);
-    allowedAgents = entry.replace(/^[^(]*/, "").match(/[^\s,()]+/g) ?? [];
-  }
+  const allowedAgents = rules.length
+    ? rules.flatMap((entry) => entry.replace(/^[^(]*/, "").match(/[^\s,()]+/g) ?? [])
+    : agent.allowedAgents;
   return {
     ...agent,
-    tools: agent.tools?.map(nameOf),
+    tools: agent.tools && [...new Set(agent.tools.map(nameOf))],
     disallowedTools: agent.disallowedTools?.map(nameOf),
     allowedAgents,
   };
