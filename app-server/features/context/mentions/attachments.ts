@@ -67,12 +67,14 @@ export async function readAttachments(
     })),
   );
   return {
-    attachments: all.filter((one, index) => all.findIndex((other) => isSame(one, other)) === index),
+    attachments: all.filter(
+      (one, index) => !all.slice(0, index).some((earlier) => earlier.mention && isSame(one, earlier)),
+    ),
     ...(unmatched.length && { unmatchedMentions: unmatched }),
   };
 }
 
-/** A file may be both mentioned and attached. */
+/** What a mention has attached is not attached again. */
 function isSame(a: Attached, b: Attached): boolean {
   return a.path === b.path && a.lines === b.lines && a.text === b.text && a.image?.blobId === b.image?.blobId;
 }
