@@ -9,8 +9,9 @@ import { t } from "../l10n";
 import { reportError } from "../notify";
 import type { Server } from "../server/server";
 import type { Changes } from "./changes";
+import { isCommentBeingWritten } from "./comment-boxes";
 import { allTabs, closeFileDiffs } from "./diff-documents";
-import { changedFileAt, diffQueryOf, uriOf } from "./diff-uris";
+import { diffQueryOf, uriOf } from "./diff-uris";
 import type { ChangeSet } from "./session-changes";
 
 /** The editor loads every file that it is given, so later files are added as earlier ones are reviewed. */
@@ -19,6 +20,7 @@ const MAX_FILES_SHOWN = 50;
 const TITLE_PREFIX = "Tiller: ";
 /** How long the user must have stopped typing or scrolling. */
 const PAUSE_MS = 1000;
+const LINES_ABOVE_CURSOR = 5;
 const STORED = "allChanges";
 /** The built-in git extension opens its diffs with this command, which unlike `vscode.changes` can go to a file. */
 const OPEN_AT_FILE = "_workbench.openMultiDiffEditor";
@@ -56,6 +58,9 @@ export class AllChanges extends DisposableStore {
   private wasLastInDiff = false;
   private wasActive = false;
   private lastInputAt = 0;
+  /** Where the user has last put the cursor or scrolled to. Files that are off the screen still count as visible. */
+  private place: Place | undefined;
+  private readonly topLines = new WeakMap<vscode.TextEditor, number>();
   private timer: NodeJS.Timeout | undefined;
   private work: Promise<unknown> = Promise.resolve();
   private canGoToFile: boolean | undefined;
@@ -79,13 +84,20 @@ export class AllChanges extends DisposableStore {
       }),
       window.tabGroups.onDidChangeTabs(() => this.onTabsChanged()),
       window.tabGroups.onDidChangeTabGroups(() => this.onTabsChanged()),
-      window.onDidChangeTextEditorSelection(({ kind }) => {
+      window.onDidChangeTextEditorSelection(({ kind, textEditor }) => {
+        this.notePlace(textEditor, textEditor.selection.active.line - LINES_ABOVE_CURSOR);
         const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
         if (kind !== Keyboard && kind !== Mouse) return;
         this.lastInputAt = Date.now();
         this.wasLastInDiff = this.isActive;
       }),
-      window.onDidChangeTextEditorVisibleRanges(() => (this.lastInputAt = Date.now())),
+      window.onDidChangeTextEditorVisibleRanges(({ textEditor, visibleRanges }) => {
+        this.lastInputAt = Date.now();
+        // Only the file at the top of the screen has its first lines scrolled away.
+        const top = visibleRanges[0]?.start.line ?? 0;
+        if (top !== (this.topLines.get(textEditor) ?? top)) this.notePlace(textEditor, top);
+        this.topLines.set(textEditor, top);
+      }),
       workspace.onDidChangeTextDocument(({ document }) => {
         if (document.uri.scheme === "vscode-scm") this.wasLastInDiff = false;
       }),
@@ -132,6 +144,14 @@ export class AllChanges extends DisposableStore {
     return result;
   }
 
+  private notePlace(editor: vscode.TextEditor, line: number): void {
+    const entry =
+      this.isActive &&
+      !editor.viewColumn &&
+      this.shown?.entries.find(({ after }) => after === editor.document.uri.toString());
+    if (entry) this.place = { path: entry.path, line: Math.max(0, line) };
+  }
+
   private onTabsChanged(): void {
     if (this.isActive !== this.wasActive) this.wasLastInDiff = this.isActive;
     const hasCome = this.isActive && !this.wasActive;
@@ -158,7 +178,7 @@ export class AllChanges extends DisposableStore {
     if (!this.isActive || !(isAsked || knowsFocus)) return this.setBehind(true);
     const waitMs = this.lastInputAt + PAUSE_MS - Date.now();
     if (!isAsked && waitMs > 0) return this.followSoon(waitMs);
-    await this.open(latest, placeIn(shown, latest), this.isChatFocused);
+    await this.open(latest, placeAmong(latest, this.place), this.isChatFocused);
   }
 
   /** Closes the diffs of sessions that have been archived or deleted, whose files are no longer there to be shown. */
@@ -183,6 +203,7 @@ export class AllChanges extends DisposableStore {
     const list = listOf(changes);
     const canGoToFile = await this.hasOpenAtFile();
     const earlier = this.shown;
+    this.place = place;
     const isSame = canGoToFile && earlier?.sessionId === sessionId && isSameList(earlier, list);
     const more = list.more ? ` · ${t("{0} more to come", list.more)}` : "";
     const source = `tiller-changes:/${randomUUID()}`;
@@ -234,9 +255,7 @@ async function closeTabs(tabs: vscode.Tab[]): Promise<void> {
 
 /** Closing the editor would ask about its unsaved edits, and would drop a comment that is being written. */
 function holdsTyping(): boolean {
-  const isComment = (document: vscode.TextDocument): boolean =>
-    document.uri.scheme === "comment" && document.getText() !== "";
-  return ownTabs().some(({ isDirty }) => isDirty) || vscode.workspace.textDocuments.some(isComment);
+  return ownTabs().some(({ isDirty }) => isDirty) || isCommentBeingWritten();
 }
 
 function listOf(changes: ChangeSet): Pick<Shown, "entries" | "more"> {
@@ -285,12 +304,8 @@ async function editorOf({ entries }: Shown, path: string): Promise<vscode.TextEd
   return entry && visibleEditorOf(entry);
 }
 
-/** The first line on the screen, or the start of the next file if that line's file has left the list. */
-function placeIn({ entries }: Shown, latest: ChangeSet): Place | undefined {
-  const top = entries.findIndex(visibleEditorOf);
-  const isListed = ({ after }: Entry): boolean => Boolean(after && changedFileAt(latest, vscode.Uri.parse(after)));
-  const entry = entries.slice(Math.max(0, top)).find(isListed);
-  if (!entry) return undefined;
-  const line = entry === entries[top] ? (visibleEditorOf(entry)?.visibleRanges[0]?.start.line ?? 0) : 0;
-  return entry === entries[0] && !line ? undefined : { path: entry.path, line };
+/** The same place, or the start of the next file if its own has left the list. */
+function placeAmong({ files }: ChangeSet, place: Place | undefined): Place | undefined {
+  const file = place && files.slice(0, MAX_FILES_SHOWN).find(({ path, after }) => after && path >= place.path);
+  return file && { path: file.path, line: file.path === place.path ? place.line : 0 };
 }

@@ -7,6 +7,7 @@ import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import { setContext } from "../workspace";
 import type { Changes } from "./changes";
+import { closeCommentBox } from "./comment-boxes";
 import { changedFileAt, uriOf } from "./diff-uris";
 import { matchesIn } from "./shown-hunks";
 
@@ -25,7 +26,7 @@ export class Comments extends DisposableStore {
   private hasComments = false;
 
   readonly commands: Commands = {
-    "tiller.cancelComment": ({ thread }: vscode.CommentReply) => thread.dispose(),
+    "tiller.cancelComment": closeCommentBox,
     "tiller.removeComment": async (thread: vscode.CommentThread) => {
       const { sessionId = "", commentId = "" } = this.find(thread) ?? {};
       await this.server.request("comment/remove", { sessionId, commentId });
@@ -77,7 +78,8 @@ export class Comments extends DisposableStore {
     };
   }
 
-  private async add({ thread, text }: vscode.CommentReply): Promise<void> {
+  private async add(reply: vscode.CommentReply): Promise<void> {
+    const { thread, text } = reply;
     const [shown] = matchesIn(this.changes, await vscode.workspace.openTextDocument(thread.uri));
     const sessionId = shown?.changes.session.sessionId;
     const match = sessionId && changedFileAt(await this.changes.require(sessionId).read(), thread.uri);
@@ -93,7 +95,7 @@ export class Comments extends DisposableStore {
       startLine: start.line + 1,
       endLine: end.line + 1,
     });
-    thread.dispose();
+    closeCommentBox(reply);
   }
 
   private showThreads(): void {

@@ -6,6 +6,7 @@ import { isKind } from "../../shared/protocol/errors";
 import { t } from "../l10n";
 import type { Server } from "../server/server";
 import type { Changes } from "./changes";
+import { isCommentBeingWritten } from "./comment-boxes";
 import { changedFileAt, diffQueryOf, fileAt, SCHEME, uriOf, type DiffQuery, type Listing } from "./diff-uris";
 import type { ChangeSet } from "./session-changes";
 
@@ -88,6 +89,7 @@ export async function showFile(changes: ChangeSet, path: string, line?: number):
 
 /** Closes this session's diffs of single files, except for those of `paths` and those with unsaved edits. */
 export async function closeFileDiffs(sessionId: string, paths: string[] = []): Promise<void> {
+  if (isCommentBeingWritten()) return;
   const isDone = ({ input, isDirty }: vscode.Tab): boolean => {
     const query = input instanceof vscode.TabInputTextDiff ? diffQueryOf(input.original) : undefined;
     return query?.sessionId === sessionId && !paths.includes(query.path) && !isDirty;

@@ -79,5 +79,8 @@ function removalOf({ block, line }: ShownHunk): vscode.DecorationOptions {
 /** The old words are struck out before the new ones. The editor would collapse ordinary spaces in them. */
 function wordsOf({ line, start, end, old }: WordEdit): vscode.DecorationOptions {
   const contentText = revealHidden(old).replace(/\s/g, "\u00a0");
-  return { range: new vscode.Range(line, start, line, end), renderOptions: { before: { contentText } } };
+  return {
+    range: new vscode.Range(line, start, line, end),
+    renderOptions: { before: { contentText, margin: old && "0 3px 0 0" } },
+  };
 }

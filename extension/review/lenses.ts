@@ -39,7 +39,13 @@ export function showLenses(changes: Changes, allChanges: AllChanges): vscode.Dis
         ),
       isInList &&
         allChanges.isBehind &&
-        lens(top, `$(refresh) ${t("The list of files has changed: Refresh")}`, "reviewChanges", file),
+        lens(
+          top,
+          `$(refresh) ${t("Refresh the List")}`,
+          "reviewChanges",
+          file,
+          t("Files have been added or removed since this was opened."),
+        ),
     ].filter((one) => one !== false);
     // The buttons for the file are also those for its only hunk, where the two would share a row.
     if (hunks.length === 1 && first.line === top) return ofFile;
@@ -65,6 +71,8 @@ export function showLenses(changes: Changes, allChanges: AllChanges): vscode.Dis
   return vscode.Disposable.from(
     changed,
     changes.onDidChange(() => changed.fire()),
+    // An editor that loses the keyboard drops a request for lenses that it has yet to make.
+    changes.chatFocus.event(({ hasFocus, isTyping }) => hasFocus && !isTyping && changed.fire()),
     allChanges.onDidChange(() => changed.fire()),
     vscode.window.onDidChangeActiveTextEditor(() => changes.all.some(({ files }) => files.length) && changed.fire()),
     vscode.languages.registerCodeLensProvider(

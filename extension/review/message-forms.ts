@@ -66,6 +66,7 @@ export class MessageForms extends DisposableStore {
     this.waiting.get(sessionId)?.(false);
     const answer = new Promise<boolean>((resolve) => this.waiting.set(sessionId, resolve));
     if (this.forms.get(sessionId)?.purpose !== purpose) await this.open(sessionId, purpose);
+    else await this.load(sessionId);
     return answer;
   }
 

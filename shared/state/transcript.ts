@@ -210,7 +210,9 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
           )
         : t("Applied changes to {0}.", filesOf(event.paths));
       const next = unsaved && t("Save {0}: the change is only in the editor so far.", firstOf(unsaved, 3).join(", "));
-      return notice(next ? `${applied} ${next}` : applied, { of: "review" });
+      const kept = event.resolved?.flatMap(({ path, take }) => (take === "user" ? path : [])) ?? [];
+      const exception = kept.length > 0 && t("Where they conflicted with yours in {0}, yours stayed.", filesOf(kept));
+      return notice([applied, exception, next].filter(Boolean).join(" "), { of: "review" });
     }
     case "changes.discarded":
       return notice(

@@ -230,7 +230,7 @@ async function chats() {
 
 async function reviews() {
   const list = async (size: number) =>
-    timeUntil(await sessionRow(`review-${size}-`), chat.locator("footer"), ".changes-bar", `${size} files`);
+    timeUntil(await sessionRow(`review-${size}-`), chat.locator("footer"), ".changes", `${size} files`);
   for (let round = 0; round < ROUNDS; round++)
     for (const [side, size] of FILES.entries()) {
       record("Listing the changes, ms", side, await list(size));

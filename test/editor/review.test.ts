@@ -67,7 +67,7 @@ describe("reviewing a worktree in the editor", () => {
     await diffTab(2).waitFor();
     await editor.reload();
     await line("line 19.").waitFor();
-    await editor.lens("2 of 2").waitFor();
+    await editor.page.locator(".codelens-decoration", { hasText: "2 of 2" }).waitFor();
     await unfold();
     await chat.getByRole("checkbox", { name: "Viewed new.txt", checked: true }).waitFor();
   });
@@ -76,7 +76,7 @@ describe("reviewing a worktree in the editor", () => {
     const { page, sees, line } = editor;
     await changesOf(editor).file("a.txt").click();
     await page.getByRole("tab", { name: /^a\.txt \(Tiller/ }).waitFor();
-    await editor.lens("2 of 2").waitFor();
+    await editor.page.locator(".codelens-decoration", { hasText: "2 of 2" }).waitFor();
     await line("line 3.").last().click();
     await page.keyboard.press("Alt+F5");
     await page.getByRole("button", { name: /^Ln 5,/ }).waitFor();

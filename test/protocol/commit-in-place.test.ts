@@ -98,6 +98,22 @@ describe("committing in the user's own folder", () => {
     );
   });
 
+  it("leaves out another chat's hunks, works from a subfolder, and names what a hook has added", async () => {
+    await using app = await inPlace({ "src/a.txt": lines() });
+    const other = await app.open({ cwd: app.path("src") });
+    await app.act(editLine("src/a.txt", 2, "first chat"));
+    await other.act(editLine("a.txt", 9, "line 9.\ndebug"));
+    await app.request("branch/commit", { ...other.sure, message: "Debug" });
+    assert.equal(app.stored("HEAD:src/a.txt"), lines({ 9: "line 9.\ndebug" }));
+
+    await other.act(edit("a.txt", "debug\n", ""));
+    assert.deepEqual((await app.request("branch/status", { sessionId: other.sessionId })).uncommitted, ["src/a.txt"]);
+    app.hook("pre-commit", "git add src/a.txt");
+    const { warning } = await app.request("branch/commit", { ...other.sure, message: "No debug" });
+    assert.match(warning, /A hook changed .* src\/a\.txt/);
+    assert.equal(app.git("status", "--porcelain"), "");
+  });
+
   it("stores line ends as git would", async () => {
     const crlf = (changes) => lines(changes).replaceAll("\n", "\r\n");
     await using app = await inPlace({ "converted.txt": lines(), "as-is.txt": crlf() });

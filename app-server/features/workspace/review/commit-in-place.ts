@@ -13,6 +13,7 @@ import { requireIdle } from "../../../core/sessions/guards";
 import { toolResultOf } from "../../../core/tools/bash";
 import type { PlacedEntry } from "../../../platform/environment/checkout";
 import { quoted } from "../../../platform/environment/shell";
+import { serverLog } from "../../../platform/server-log";
 import { withLock } from "../../../platform/store/file-lock";
 import { loadCommitting, type InPlaceCommits } from "../worktrees";
 import { openRepository, planCommit, type CommitPlan } from "./commit-plan";
@@ -120,7 +121,9 @@ export function inPlaceCommits(services: Services): InPlaceCommits {
         await log.append(state.sessionId, () => [
           { type: "notice.added", text: warning ? `${done}\n${warning}` : done },
         ]);
-        await keepCommitted(planned, await checkout.pathsBetween(headTree, tree));
+        await keepCommitted(planned, await checkout.pathsBetween(headTree, tree)).catch((error: unknown) =>
+          serverLog("Cannot mark the committed changes as kept", error),
+        );
         return { commit, warning };
       });
     },

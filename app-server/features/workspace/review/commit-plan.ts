@@ -42,7 +42,7 @@ export interface CommitPlan {
   unsaved: string[];
 }
 
-type Change = RecordedChange & { seq: number };
+type Change = RecordedChange & { seq: number; at: number; isUndo: boolean };
 
 export async function planCommit(services: Services, state: SessionState): Promise<CommitPlan> {
   const { store, environment } = services;
@@ -56,15 +56,20 @@ export async function planCommit(services: Services, state: SessionState): Promi
     environment,
     names.map((name) => join(checkout.folder, name)),
   );
+  const lastCommit = ["log", "-1", "--format=%ct", "--no-show-signature", "--ignore-missing", "HEAD", "--"];
+  const committedAt = Number(await checkout.value(lastCommit));
   const plan: CommitPlan = { ...repository, own: [], mixed: [], skipped: [], unsaved: [] };
 
   async function loadSteps(name: string): Promise<Step[] | undefined> {
     const steps = [];
+    let previousAt = Infinity;
     for (const change of changes.get(name) ?? []) {
       const before = await loadImage(store, state.sessionId, change.before);
       const after = await loadImage(store, state.sessionId, change.after);
       if (before === undefined || after === undefined || before?.large || after?.large) return undefined;
-      steps.push({ before, after });
+      // Git records the time of a commit in whole seconds.
+      steps.push({ before, after, mayFollowCommit: !change.isUndo && Math.floor(previousAt / 1000) <= committedAt });
+      previousAt = change.at;
     }
     return steps;
   }
@@ -124,11 +129,11 @@ export async function openRepository(
 /** An undo or a restore counts as a change too, which cancels an earlier one. Keeping a change makes no difference. */
 async function changesByName({ store }: Services, state: SessionState, root: string): Promise<Map<string, Change[]>> {
   const byName = new Map<string, Change[]>();
-  for (const { seq, changes } of await readRecords(store, state.sessionId, ["files.changed"]))
+  for (const { seq, at, origin, changes } of await readRecords(store, state.sessionId, ["files.changed"]))
     for (const change of changes.filter(({ path }) => within(root, path))) {
       const name = displayPath(root, change.path);
       const known = byName.get(name) ?? [];
-      known.push({ ...change, seq });
+      known.push({ ...change, seq, at, isUndo: origin === "review" || origin === "restore" });
       byName.set(name, known);
     }
   return byName;

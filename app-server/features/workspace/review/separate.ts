@@ -11,6 +11,8 @@ const MAX_STARTS = 30;
 export interface Step {
   before: Side;
   after: Side;
+  /** The steps before this one may have been committed. */
+  mayFollowCommit?: boolean;
 }
 
 export interface Separated {
@@ -22,16 +24,18 @@ export interface Separated {
 
 export function separate(committed: Side, now: Side, steps: Step[]): Separated {
   if (isSame(committed, now)) return { content: committed, isMixed: false };
-  const written = linesWrittenBy(steps);
+  // Steps that are committed already would cancel, or conflict with, later changes to the same lines.
+  const later = steps.flatMap(({ mayFollowCommit }, index) => (index && mayFollowCommit ? index : []));
+  const starts = [0, ...later.slice(-MAX_STARTS)];
+  const written = linesWrittenFrom(starts, steps);
 
   /** The blocks in which the file differs from `content`, and which hold a line that the session added or removed. */
   function leftOver(content: Side): LineEdit[] {
     if (![content, now].every((side) => !side || haveLines([side]))) return [];
-    const taken = linesWrittenBy([{ before: committed, after: content }]);
-    const isLeft = (line: string, sign: number): boolean => {
-      const count = (written.get(line) ?? 0) * sign;
-      return count > 0 && count > (taken.get(line) ?? 0) * sign && /[\w\x80-\xff]/.test(line);
-    };
+    const taken = countLines(new Map(), { before: committed, after: content });
+    const isLeft = (line: string, sign: number): boolean =>
+      /[\w\x80-\xff]/.test(line) &&
+      written.some((counts) => (counts.get(line) ?? 0) * sign > Math.max(0, (taken.get(line) ?? 0) * sign));
     const old = linesIn(content);
     return editsBetween(old, linesIn(now)).filter(
       ({ start, end, lines }) =>
@@ -39,8 +43,6 @@ export function separate(committed: Side, now: Side, steps: Step[]): Separated {
     );
   }
 
-  // The earlier steps may be committed already, and would then conflict with later changes to the same lines.
-  const starts = steps.map((_, index) => index).filter((index) => !index || index >= steps.length - MAX_STARTS);
   for (const start of starts) {
     const base = without(steps.slice(start), now);
     const merge = isSame(base, now) ? { content: committed } : mergeFile(base, now, committed, { mayTouch: true });
@@ -63,13 +65,20 @@ function without(steps: Step[], now: Side): Side {
   return base;
 }
 
-/** How many more times the file has each line after the steps than before them. */
-function linesWrittenBy(steps: Step[]): Map<string, number> {
+/** For each start, how many more times the file has each line after the steps from there on than before them. */
+function linesWrittenFrom(starts: number[], steps: Step[]): Map<string, number>[] {
   const counts = new Map<string, number>();
-  for (const { before, after } of steps) {
-    for (const line of linesIn(before)) counts.set(line, (counts.get(line) ?? 0) - 1);
-    for (const line of linesIn(after)) counts.set(line, (counts.get(line) ?? 0) + 1);
+  const written = [];
+  for (const [index, step] of [...steps.entries()].reverse()) {
+    countLines(counts, step);
+    if (starts.includes(index)) written.push(new Map([...counts].filter(([, count]) => count)));
   }
+  return written;
+}
+
+function countLines(counts: Map<string, number>, { before, after }: Step): Map<string, number> {
+  for (const line of linesIn(before)) counts.set(line, (counts.get(line) ?? 0) - 1);
+  for (const line of linesIn(after)) counts.set(line, (counts.get(line) ?? 0) + 1);
   return counts;
 }
 

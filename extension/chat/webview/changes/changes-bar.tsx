@@ -22,19 +22,32 @@ const KEY_REPORT_MS = 300;
 
 export function ChangesBar(): ReactNode {
   const panel = useChat(({ changes }) => changes);
+  const [isOpen, setOpen] = useState(false);
   useFocusReports();
+  // The button that had the focus goes with the form, the conflicts or the last file.
+  const parts = [panel?.form, panel?.conflicts.length, panel?.files.length, panel].map(Boolean).join();
+  useEffect(recoverFocus, [parts]);
   if (!panel) return null;
   const { sessionId, form, conflicts, files, unattributed, problem, isSince } = panel;
   if (form) return <MessageForm key={`${sessionId} ${form.purpose}`} panel={panel} form={form} />;
   if (conflicts.length) return <Conflicts panel={panel} />;
   if (problem)
     return <Problem severity="warning" message={t("The changes cannot be shown. {0}", translateMessage(problem))} />;
-  return files.length || unattributed || isSince ? <Changes key={sessionId} panel={panel} /> : <Kept panel={panel} />;
+  return files.length || unattributed || isSince ? (
+    <Changes key={sessionId} panel={panel} isOpen={isOpen} onToggle={() => setOpen(!isOpen)} />
+  ) : (
+    <Kept panel={panel} />
+  );
 }
 
-function Changes({ panel }: { panel: ChangesPanel }): ReactNode {
+interface ChangesProps {
+  panel: ChangesPanel;
+  isOpen: boolean;
+  onToggle: () => void;
+}
+
+function Changes({ panel, isOpen, onToggle }: ChangesProps): ReactNode {
   const { files, unattributed = [], isSince, isInPlace, checks, changedTests, commits, switched } = panel;
-  const [isOpen, setOpen] = useState(false);
   const id = useId();
   const count = tCount(files.length, "{0} file", "{0} files");
   const unclear = tCount(
@@ -47,13 +60,7 @@ function Changes({ panel }: { panel: ChangesPanel }): ReactNode {
   return (
     <section className="changes" aria-label={t("Changes")}>
       <header>
-        <button
-          className="fold"
-          title={title}
-          aria-expanded={isOpen}
-          aria-controls={id}
-          onClick={() => setOpen(!isOpen)}
-        >
+        <button className="fold" title={title} aria-expanded={isOpen} aria-controls={id} onClick={onToggle}>
           <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
           <span className="summary">
             <span className="clipped">{title}</span>
@@ -138,7 +145,6 @@ function MoreActions({ panel }: { panel: ChangesPanel }): ReactNode {
 
 /** A keep leaves no row in the transcript, so this is where it can be taken back. */
 function Kept({ panel }: { panel: ChangesPanel }): ReactNode {
-  useEffect(recoverFocus, []);
   return (
     <section className="changes" aria-label={t("Changes")}>
       <header>
