@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { sourceKinds } from "../../shared/features/triggers/kinds";
 import type { SourceStatus } from "../../shared/features/triggers/protocol";
 import { isKind } from "../../shared/protocol/errors";
 import { DisposableStore } from "../disposable-store";
@@ -8,8 +9,7 @@ import type { WebviewRequest } from "../page/messages";
 import { handleRequest, loadPage } from "../page/page";
 import type { Server } from "../server/server";
 import { requireFolder } from "../workspace";
-import type { SourceActions, SourceDraft } from "./messages";
-import { sourceKinds } from "./source-kinds";
+import type { SourceActions, SourceDraft } from "../studio/messages";
 
 /** The editor tabs in which sources are added and edited. Each source has its own, and a new one has the empty name. */
 export class SourcePages extends DisposableStore {

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { sourceKinds } from "../../shared/features/triggers/kinds";
 import type { SourceStatus, Trigger, TriggerFate } from "../../shared/features/triggers/protocol";
 import { revealHidden, startOf } from "../../shared/state/wording";
 import { watchConfigFiles } from "../dashboard/config-files";
@@ -10,7 +11,6 @@ import { FAILED, iconOf, noteItem, PASSED, formatTime, WARNING, type StatusStyle
 import type { Server } from "../server/server";
 import { t, translateMessage } from "../l10n";
 import { serveTriggerDocuments } from "./documents";
-import { sourceKinds } from "./source-kinds";
 
 const FATES: Record<TriggerFate, StatusStyle & { isHeld?: boolean }> = {
   pending: { caption: t("Pending"), icon: "clock" },

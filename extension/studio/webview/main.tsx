@@ -1,11 +1,11 @@
 import { createRoot } from "react-dom/client";
 import { listenToHost } from "../../page/webview/host";
-import { SourcePage } from "../../triggers/webview/source-form";
 import type { ExtensionMessage } from "../messages";
 import { load, openWanted, refresh } from "./actions";
 import { App } from "./app";
 import { validateAfterChanges } from "./validation";
 import { listenForShortcuts } from "./shortcuts";
+import { SourcePage } from "./source/source-form";
 import { attempt, setPage } from "./store";
 import "./styles.css";
 

@@ -21,7 +21,7 @@ export interface RouterDependencies {
   /** Called when the user has dismissed a trigger. */
   onTriggerChange: () => void;
   /** The features that add items of their own to Needs You. */
-  needSources: { needs(): Promise<Need[]>; dismiss?(need: Need): Promise<void> }[];
+  needSources: { needs(): Promise<Need[]>; dismiss?: (need: Need) => Promise<void> }[];
 }
 
 export function handlers(

@@ -1,11 +1,11 @@
 import { useEffect, useState, type ReactNode } from "react";
-import type { TriggerSource } from "../../../shared/features/triggers/settings";
-import { messageOf } from "../../../shared/protocol/errors";
-import type { Result } from "../../../shared/protocol/methods";
-import { Icon } from "../../page/webview/controls";
-import { t, translateMessage } from "../../page/webview/l10n";
-import { WithCode } from "../../page/webview/with-code";
-import { ChoiceField, TextField } from "../../studio/webview/forms/fields";
+import type { TriggerSource } from "../../../../shared/features/triggers/settings";
+import { messageOf } from "../../../../shared/protocol/errors";
+import type { Result } from "../../../../shared/protocol/methods";
+import { Icon } from "../../../page/webview/controls";
+import { t, translateMessage } from "../../../page/webview/l10n";
+import { WithCode } from "../../../page/webview/with-code";
+import { ChoiceField, TextField } from "../forms/fields";
 import { host } from "./host";
 
 const DEBOUNCE_MS = 150;

@@ -1,8 +1,8 @@
 // The kinds of source, as both the Triggers view and the form present them.
 
-import type { SourceStatus } from "../../shared/features/triggers/protocol";
-import type { TriggerSource } from "../../shared/features/triggers/settings";
-import { t } from "../../shared/state/language";
+import type { SourceStatus } from "./protocol";
+import type { TriggerSource } from "./settings";
+import { t } from "../../state/language";
 
 export type SourceKind = SourceStatus["kind"];
 

@@ -1,15 +1,15 @@
 // The form of a trigger source. It has the usual settings, and leaves the others as the settings file has them.
 
 import { useEffect, useState, type FormEvent, type ReactNode } from "react";
-import type { TriggerSource } from "../../../shared/features/triggers/settings";
-import { messageOf } from "../../../shared/protocol/errors";
-import { MODE_CHOICES } from "../../page/webview/choices";
-import { Icon } from "../../page/webview/controls";
-import { t } from "../../page/webview/l10n";
-import { Problem } from "../../page/webview/problem";
-import { ChoiceField, TextField } from "../../studio/webview/forms/fields";
-import type { SourceDraft } from "../messages";
-import { sourceKinds, type SourceKind } from "../source-kinds";
+import type { TriggerSource } from "../../../../shared/features/triggers/settings";
+import { messageOf } from "../../../../shared/protocol/errors";
+import { MODE_CHOICES } from "../../../page/webview/choices";
+import { Icon } from "../../../page/webview/controls";
+import { t } from "../../../page/webview/l10n";
+import { Problem } from "../../../page/webview/problem";
+import { ChoiceField, TextField } from "../forms/fields";
+import type { SourceDraft } from "../../messages";
+import { sourceKinds, type SourceKind } from "../../../../shared/features/triggers/kinds";
 import { host } from "./host";
 import { ScheduleFields } from "./schedule-fields";
 

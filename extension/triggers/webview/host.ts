@@ -1,4 +1,0 @@
-import { createHostProxy } from "../../page/webview/host";
-import type { SourceActions } from "../messages";
-
-export const host = createHostProxy<SourceActions>();
