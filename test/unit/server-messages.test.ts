@@ -1,10 +1,22 @@
 import assert from "node:assert/strict";
 import chinese from "../../l10n/server.zh-cn.json";
 import { setMessageTranslations, translateLabel, translateMessage } from "../../shared/state/server-messages";
+import { readServerMessages } from "../support/server-messages";
+
+const marksOf = (text: string) => [...new Set(text.match(/\{\d\}/g))].sort();
 
 describe("the server's messages in Chinese", () => {
   beforeEach(() => setMessageTranslations(chinese));
   afterEach(() => setMessageTranslations({}));
+
+  it("cover every message that a user reads, with its values, and none is left over", () => {
+    const { required, known } = readServerMessages();
+    assert.ok(required.size > 700 && required.has("Nothing was written."));
+    const missing = [...required].filter((english) => !chinese[english]);
+    const leftOver = Object.keys(chinese).filter((english) => !known.has(english));
+    assert.deepEqual({ missing, leftOver }, { missing: [], leftOver: [] });
+    for (const [english, text] of Object.entries(chinese)) assert.deepEqual(marksOf(text), marksOf(english), english);
+  });
 
   it("are each found again once their values are filled in, and are left alone the second time", () => {
     const fill = (template: string) => template.replace(/\{(\d)\}/g, "7$1");
