@@ -14,6 +14,8 @@ import { REVIEW_COMMANDS, type ChangesPanel } from "../review/panel";
 import type { ServerStatus } from "../server/server";
 import type { ComposerActions } from "./composer-messages";
 
+export type { ChangesPanel, ListedFile, MessageForm } from "../review/panel";
+
 export interface Selection {
   path: string;
   startLine: number;

@@ -103,6 +103,7 @@ describe("reviewing a worktree in the editor", () => {
     await sees("Renamed.");
     await diffTab(3).waitFor();
     await line("later").waitFor();
+    await editor.composer.and(editor.chat.locator(":focus")).waitFor();
     await page.keyboard.type("still here");
     assert.equal(await editor.composer.inputValue(), "still here");
     assert.match(model.lastText(), /\+two.*path="a\.txt" lines="19">\nthree\n.*Use an ordinal\./s);

@@ -27,7 +27,7 @@ export interface ConflictSides {
 export function describeSides(sides: ConflictSides, withTexts: boolean): Omit<ConflictingFile, "path" | "reason"> {
   const { from, to, user } = sides;
   const canMerge = isMergeable(sides);
-  const texts = () => ({
+  const texts = (): ConflictingFile["texts"] => ({
     base: textIn(from),
     user: textIn(user),
     agent: textIn(to),

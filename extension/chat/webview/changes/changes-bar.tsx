@@ -6,19 +6,18 @@ import { firstOf, revealHidden, totalsOf } from "../../../../shared/state/wordin
 import { Icon, IconButton, LineCounts } from "../../../page/webview/controls";
 import { t, tCount, translateMessage } from "../../../page/webview/l10n";
 import { Problem } from "../../../page/webview/problem";
-import type { ChangesPanel } from "../../../review/panel";
+import type { ChangesPanel } from "../../messages";
 import { Evidence } from "../board/evidence";
-import { host } from "../host";
 import { recoverFocus, useChat } from "../store";
 import { Conflicts } from "./conflicts";
 import { FileList } from "./file-list";
 import { MessageForm } from "./message-form";
 import { run } from "./run";
+import { useFocusReports } from "./use-focus-reports";
 import "./changes.css";
 
 const CHECKS_WHEN_FOLDED = 2;
 const NAMED_COMMITS = 3;
-const KEY_REPORT_MS = 300;
 
 export function ChangesBar(): ReactNode {
   const panel = useChat(({ changes }) => changes);
@@ -159,24 +158,4 @@ function Kept({ panel }: { panel: ChangesPanel }): ReactNode {
       </header>
     </section>
   );
-}
-
-/** The diff of all files takes the keyboard when it is renewed, so it needs to know whether to give it back here. */
-function useFocusReports(): void {
-  useEffect(() => {
-    const listening = new AbortController();
-    let reportedAt = 0;
-    const report = (hasFocus: boolean, isTyping = false): void =>
-      void host.reportFocus(hasFocus, isTyping).catch(() => undefined);
-    function onKey(): void {
-      if (Date.now() - reportedAt < KEY_REPORT_MS) return;
-      reportedAt = Date.now();
-      report(true, true);
-    }
-    window.addEventListener("focus", () => report(true), listening);
-    window.addEventListener("blur", () => report(false), listening);
-    window.addEventListener("keydown", onKey, { capture: true, signal: listening.signal });
-    if (document.hasFocus()) report(true);
-    return () => listening.abort();
-  }, []);
 }

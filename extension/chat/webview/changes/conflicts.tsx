@@ -5,7 +5,7 @@ import type { ConflictingFile } from "../../../../shared/features/review/protoco
 import { revealHidden } from "../../../../shared/state/wording";
 import { Icon, IconButton } from "../../../page/webview/controls";
 import { t, tCount, translateMessage } from "../../../page/webview/l10n";
-import type { ChangesPanel } from "../../../review/panel";
+import type { ChangesPanel } from "../../messages";
 import { run } from "./run";
 
 export function Conflicts({ panel }: { panel: ChangesPanel }): ReactNode {

@@ -6,8 +6,7 @@ import type { UnattributedFile } from "../../../../shared/protocol/file-changes"
 import { revealHidden } from "../../../../shared/state/wording";
 import { fileNameOf, IconButton, LineCounts } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/l10n";
-import type { ChangesPanel, ListedFile } from "../../../review/panel";
-import { groupByCommand } from "../../../review/unattributed";
+import type { ChangesPanel, ListedFile } from "../../messages";
 import { host } from "../host";
 import { attempt } from "../store";
 import { run } from "./run";
@@ -24,7 +23,10 @@ export function FileList({ panel }: { panel: ChangesPanel }): ReactNode {
   const list = useRef<HTMLUListElement>(null);
   const hadFocus = useRef(false);
   const [chosen, setChosen] = useState(0);
-  const groups = groupByCommand(unattributed);
+  const groups = [...new Set(unattributed.map(({ command }) => command))].map((command) => ({
+    command,
+    children: unattributed.filter((file) => file.command === command),
+  }));
   const count = files.length + groups.length + unattributed.length;
   const current = Math.min(chosen, count - 1);
 

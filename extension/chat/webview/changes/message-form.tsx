@@ -6,7 +6,7 @@ import { firstOf, revealHidden } from "../../../../shared/state/wording";
 import { Icon, isComposing } from "../../../page/webview/controls";
 import { t, tCount, translateMessage } from "../../../page/webview/l10n";
 import { Problem } from "../../../page/webview/problem";
-import type { ChangesPanel, MessageForm as Form } from "../../../review/panel";
+import type { ChangesPanel, MessageForm as Form } from "../../messages";
 import { FileButton, FileSize } from "./file-list";
 import { run } from "./run";
 
