@@ -6,8 +6,8 @@ import { attempt, getChat, useChat, type ChatState } from "./store";
 
 /** The scope of a chat that has no session yet. Any other scope is a session's id. */
 export const NEW_CHAT = "";
-/** A request for each keystroke would cost more than rendering it. */
-const SAVE_EVERY_MS = 250;
+/** A request costs more than rendering a keystroke. The drafts are also saved as soon as the page loses the focus. */
+const SAVE_EVERY_MS = 1000;
 
 type Fields = Record<string, unknown>;
 

@@ -34,7 +34,7 @@ export function isCovered({ isInHistory, rewind, isSettingUp }: ChatState): bool
 
 export function onKeyDown(event: KeyboardEvent): void {
   // The key may be one that closes or reloads this page.
-  if (event.ctrlKey || event.metaKey || event.key === "F1") saveDrafts();
+  if (event.ctrlKey || event.metaKey || /^F\d/.test(event.key)) saveDrafts();
   const chat = getChat();
   const isComposing = event.isComposing || event.keyCode === 229;
   if (event.key !== "Escape" || event.repeat || event.defaultPrevented || isComposing || isCovered(chat)) return;
