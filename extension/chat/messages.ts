@@ -16,6 +16,8 @@ import type { ComposerActions } from "./composer-messages";
 
 export type { ChangesPanel, ListedFile, MessageForm } from "../review/panel";
 
+export type { Options } from "./composer-messages";
+
 export interface Selection {
   path: string;
   startLine: number;

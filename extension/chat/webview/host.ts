@@ -1,6 +1,5 @@
 import { editor, createHostProxy } from "../../page/webview/host";
-import type { Options } from "../composer-messages";
-import type { ChatActions } from "../messages";
+import type { ChatActions, Options } from "../messages";
 
 /** The webview's own state, which survives a reload. What the user has typed is in the drafts. */
 interface PageState {

@@ -2,8 +2,7 @@ import type { SessionUpdate } from "../../../shared/client/follow";
 import type { Result } from "../../../shared/protocol/methods";
 import { updateView, type SessionView } from "../../../shared/state/view";
 import { createStore } from "../../page/webview/store";
-import type { Options } from "../composer-messages";
-import type { ExtensionMessage, ReaderPage, ExtensionState } from "../messages";
+import type { ExtensionMessage, Options, ReaderPage, ExtensionState } from "../messages";
 import { host, loadPageState, savePageState } from "./host";
 
 type Board = Result<"board/list">;

@@ -2,7 +2,7 @@
 
 import type { PermissionMode } from "../../../../shared/protocol/permissions";
 import { isCoordinator } from "../../../../shared/state/view";
-import type { Options } from "../../composer-messages";
+import type { Options } from "../../messages";
 import { host } from "../host";
 import { focusComposer, getChat, setChat, type ChatState } from "../store";
 
