@@ -1,6 +1,13 @@
 // `npm run animation` plays the main job in a real editor, with a scripted model, and saves it as the README's picture.
 
-import { initializeImageMagick, MagickFormat, MagickImage, MagickImageCollection } from "@imagemagick/magick-wasm";
+import {
+  DitherMethod,
+  QuantizeSettings,
+  initializeImageMagick,
+  MagickFormat,
+  MagickImage,
+  MagickImageCollection,
+} from "@imagemagick/magick-wasm";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -61,6 +68,8 @@ async function save(): Promise<void> {
     image.animationDelay = Math.round(ms / 10);
     animation.push(image);
   }
+  // Dithering would speckle the editor's flat colours.
+  animation.quantize(Object.assign(new QuantizeSettings(), { colors: 256, ditherMethod: DitherMethod.No }));
   // Each frame then holds only the part that has changed.
   animation.optimize();
   animation.write(MagickFormat.Gif, (bytes) => writeFileSync(PICTURE, bytes));

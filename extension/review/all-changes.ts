@@ -1,7 +1,6 @@
 // The editor that shows all of a session's changed files. Its list of files is fixed, so it is opened anew whenever that
-// list changes. Opening it takes the keyboard, so that waits until it does no harm.
+// list changes. Opening it takes the keyboard and goes back to the top, so that waits until it does no harm.
 
-import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { isKind } from "../../shared/protocol/errors";
 import { DisposableStore } from "../disposable-store";
@@ -20,10 +19,7 @@ const MAX_FILES_SHOWN = 50;
 const TITLE_PREFIX = "Tiller: ";
 /** How long the user must have stopped typing or scrolling. */
 const PAUSE_MS = 1000;
-const LINES_ABOVE_CURSOR = 5;
 const STORED = "allChanges";
-/** The built-in git extension opens its diffs with this command, which unlike `vscode.changes` can go to a file. */
-const OPEN_AT_FILE = "_workbench.openMultiDiffEditor";
 
 interface Entry {
   path: string;
@@ -34,16 +30,9 @@ interface Entry {
 
 interface Shown {
   sessionId: string;
-  /** The editor tells its multi-file diffs apart by this. */
-  source: string;
   title: string;
   entries: Entry[];
   more: number;
-}
-
-interface Place {
-  path: string;
-  line: number;
 }
 
 export class AllChanges extends DisposableStore {
@@ -58,12 +47,11 @@ export class AllChanges extends DisposableStore {
   private wasLastInDiff = false;
   private wasActive = false;
   private lastInputAt = 0;
-  /** Where the user has last put the cursor or scrolled to. Files that are off the screen still count as visible. */
-  private place: Place | undefined;
+  /** Files that are off the screen still count as visible, so this goes by whether any has had its first line change. */
+  private hasScrolled = false;
   private readonly topLines = new WeakMap<vscode.TextEditor, number>();
   private timer: NodeJS.Timeout | undefined;
   private work: Promise<unknown> = Promise.resolve();
-  private canGoToFile: boolean | undefined;
 
   constructor(
     private readonly server: Server,
@@ -84,8 +72,7 @@ export class AllChanges extends DisposableStore {
       }),
       window.tabGroups.onDidChangeTabs(() => this.onTabsChanged()),
       window.tabGroups.onDidChangeTabGroups(() => this.onTabsChanged()),
-      window.onDidChangeTextEditorSelection(({ kind, textEditor }) => {
-        this.notePlace(textEditor, textEditor.selection.active.line - LINES_ABOVE_CURSOR);
+      window.onDidChangeTextEditorSelection(({ kind }) => {
         const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
         if (kind !== Keyboard && kind !== Mouse) return;
         this.lastInputAt = Date.now();
@@ -93,9 +80,9 @@ export class AllChanges extends DisposableStore {
       }),
       window.onDidChangeTextEditorVisibleRanges(({ textEditor, visibleRanges }) => {
         this.lastInputAt = Date.now();
-        // Only the file at the top of the screen has its first lines scrolled away.
         const top = visibleRanges[0]?.start.line ?? 0;
-        if (top !== (this.topLines.get(textEditor) ?? top)) this.notePlace(textEditor, top);
+        if (this.isActive && !textEditor.viewColumn && top !== (this.topLines.get(textEditor) ?? top))
+          this.hasScrolled = true;
         this.topLines.set(textEditor, top);
       }),
       workspace.onDidChangeTextDocument(({ document }) => {
@@ -122,34 +109,10 @@ export class AllChanges extends DisposableStore {
     return this.inTurn(() => this.follow(true));
   }
 
-  /** Puts the cursor on a line of one of its files. Returns false if it cannot. */
-  goTo(sessionId: string, place: Place): Promise<boolean> {
-    return this.inTurn(async () => {
-      const { shown } = this;
-      if (shown?.sessionId !== sessionId || !shown.entries.some(({ path, after }) => path === place.path && after))
-        return false;
-      if (!(await this.hasOpenAtFile())) return false;
-      await vscode.commands.executeCommand(OPEN_AT_FILE, argumentsOf(shown, place));
-      const editor = await editorOf(shown, place.path);
-      if (!editor) return false;
-      editor.selection = new vscode.Selection(place.line, 0, place.line, 0);
-      editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
-      return true;
-    });
-  }
-
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
     const result = this.work.then(work);
     this.work = result.catch(() => undefined);
     return result;
-  }
-
-  private notePlace(editor: vscode.TextEditor, line: number): void {
-    const entry =
-      this.isActive &&
-      !editor.viewColumn &&
-      this.shown?.entries.find(({ after }) => after === editor.document.uri.toString());
-    if (entry) this.place = { path: entry.path, line: Math.max(0, line) };
   }
 
   private onTabsChanged(): void {
@@ -175,10 +138,10 @@ export class AllChanges extends DisposableStore {
 
     // The user may have clicked into a terminal, and their typing must not end up in a file.
     const knowsFocus = this.isChatFocused || (this.wasLastInDiff && !vscode.window.terminals.length);
-    if (!this.isActive || !(isAsked || knowsFocus)) return this.setBehind(true);
+    if (!this.isActive || !(isAsked || (knowsFocus && !this.hasScrolled))) return this.setBehind(true);
     const waitMs = this.lastInputAt + PAUSE_MS - Date.now();
     if (!isAsked && waitMs > 0) return this.followSoon(waitMs);
-    await this.open(latest, placeAmong(latest, this.place), this.isChatFocused);
+    await this.open(latest, this.isChatFocused);
   }
 
   /** Closes the diffs of sessions that have been archived or deleted, whose files are no longer there to be shown. */
@@ -198,39 +161,21 @@ export class AllChanges extends DisposableStore {
     }
   }
 
-  private async open(changes: ChangeSet, place?: Place, returnsToChat = false): Promise<void> {
+  private async open(changes: ChangeSet, returnsToChat = false): Promise<void> {
     const { sessionId, title } = changes.session;
     const list = listOf(changes);
-    const canGoToFile = await this.hasOpenAtFile();
-    const earlier = this.shown;
-    this.place = place;
-    const isSame = canGoToFile && earlier?.sessionId === sessionId && isSameList(earlier, list);
     const more = list.more ? ` · ${t("{0} more to come", list.more)}` : "";
-    const source = `tiller-changes:/${randomUUID()}`;
-    const shown = isSame
-      ? earlier
-      : { sessionId, source, title: TITLE_PREFIX + (title || t("New chat")) + more, ...list };
+    const shown = { sessionId, title: TITLE_PREFIX + (title || t("New chat")) + more, ...list };
     await this.state.update(STORED, shown);
 
-    const opening = canGoToFile
-      ? { command: OPEN_AT_FILE, args: [argumentsOf(shown, place)] }
-      : { command: "vscode.changes", args: [shown.title, shown.entries.map(resourceOf)] };
-    // Both commands run in the window, which leaves no time for a key to reach the diff.
-    if (returnsToChat)
-      await vscode.commands.executeCommand("runCommands", { commands: [opening, "tiller.chat.focus"] });
-    else await vscode.commands.executeCommand(opening.command, ...opening.args);
+    await vscode.commands.executeCommand("vscode.changes", shown.title, shown.entries.map(resourceOf));
+    if (returnsToChat) await vscode.commands.executeCommand("tiller.chat.focus");
     this.wasLastInDiff = !returnsToChat;
+    this.hasScrolled = false;
     this.setBehind(false);
 
     const { activeTab } = vscode.window.tabGroups.activeTabGroup;
     if (this.isActive) await closeTabs(ownTabs().filter((tab) => tab !== activeTab && !tab.isDirty));
-    if (!place || !canGoToFile) return;
-    const top = new vscode.Range(place.line, 0, place.line, 0);
-    if (place.line) (await editorOf(shown, place.path))?.revealRange(top, vscode.TextEditorRevealType.AtTop);
-  }
-
-  private async hasOpenAtFile(): Promise<boolean> {
-    return (this.canGoToFile ??= (await vscode.commands.getCommands()).includes(OPEN_AT_FILE));
   }
 
   private setBehind(isBehind: boolean): void {
@@ -273,39 +218,4 @@ function isSameList(one: Pick<Shown, "entries" | "more">, other: Pick<Shown, "en
 
 function resourceOf({ before, after }: Entry): (vscode.Uri | undefined)[] {
   return [after ?? before, before, after].map((uri) => (uri ? vscode.Uri.parse(uri) : undefined));
-}
-
-function argumentsOf({ source, title, entries }: Shown, place: Place | undefined): object {
-  const resources = entries.map(resourceOf).map(([, originalUri, modifiedUri]) => ({ originalUri, modifiedUri }));
-  const modifiedUri = resources[entries.findIndex(({ path }) => path === place?.path)]?.modifiedUri;
-  return { multiDiffSourceUri: vscode.Uri.parse(source), title, resources, reveal: modifiedUri && { modifiedUri } };
-}
-
-/** Only the files on the screen have an editor. */
-function visibleEditorOf({ after }: Entry): vscode.TextEditor | undefined {
-  return vscode.window.visibleTextEditors.find(
-    ({ viewColumn, document }) => !viewColumn && document.uri.toString() === after,
-  );
-}
-
-/** Waits a moment for a file that has just been scrolled to. */
-async function editorOf({ entries }: Shown, path: string): Promise<vscode.TextEditor | undefined> {
-  const entry = entries.find((one) => one.path === path);
-  if (entry && !visibleEditorOf(entry))
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(done, PAUSE_MS);
-      const listener = vscode.window.onDidChangeVisibleTextEditors(() => visibleEditorOf(entry) && done());
-      function done(): void {
-        clearTimeout(timer);
-        listener.dispose();
-        resolve();
-      }
-    });
-  return entry && visibleEditorOf(entry);
-}
-
-/** The same place, or the start of the next file if its own has left the list. */
-function placeAmong({ files }: ChangeSet, place: Place | undefined): Place | undefined {
-  const file = place && files.slice(0, MAX_FILES_SHOWN).find(({ path, after }) => after && path >= place.path);
-  return file && { path: file.path, line: file.path === place.path ? place.line : 0 };
 }

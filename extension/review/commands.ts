@@ -35,7 +35,7 @@ export function reviewCommands(
   decisions: Decisions,
   allChanges: AllChanges,
 ): Commands {
-  const navigation = new Navigation(changes, allChanges);
+  const navigation = new Navigation(changes);
   let isDecidingByKey = false;
 
   function withChanges(

@@ -1,10 +1,9 @@
-// Goes from one change to the next, and stays in the kind of editor that the user is in.
+// Goes from one change to the next. From the ordinary editor it goes to the next file itself, and from a diff to that file's diff.
 
 import * as vscode from "vscode";
 import { isOnDisk } from "../editor/paths";
 import { t } from "../l10n";
 import { inform } from "../notify";
-import type { AllChanges } from "./all-changes";
 import { blockOf } from "./blocks";
 import type { Changes } from "./changes";
 import { showFile } from "./diff-documents";
@@ -19,10 +18,7 @@ export interface Origin {
 }
 
 export class Navigation {
-  constructor(
-    private readonly changes: Changes,
-    private readonly allChanges: AllChanges,
-  ) {}
+  constructor(private readonly changes: Changes) {}
 
   async step(direction: 1 | -1, origin?: Origin): Promise<void> {
     const editor = editorOf(origin?.document);
@@ -51,7 +47,7 @@ export class Navigation {
     direction: 1 | -1,
     editor: vscode.TextEditor | undefined,
   ): Promise<void> {
-    const { files, session } = changes;
+    const { files } = changes;
     const file =
       direction > 0
         ? (files.find(({ path }) => from && path > from) ?? files[0])
@@ -61,7 +57,6 @@ export class Navigation {
     const { path } = file;
     const line = blockOf(hunk).start.after;
     const uri = uriOf(changes, path, "after");
-    if (this.allChanges.isActive && (await this.allChanges.goTo(session.sessionId, { path, line }))) return;
     if (!editor?.viewColumn || !isOnDisk(uri)) return showFile(changes, path, line);
     moveCursor(await vscode.window.showTextDocument(uri, { viewColumn: editor.viewColumn }), line);
   }

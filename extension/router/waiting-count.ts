@@ -14,8 +14,10 @@ export function showWaitingCount(needs: NeedList, unseen: UnseenTurns, chats: Ch
   item.name = t("Needs You");
 
   function update(): void {
-    // An approval whose card is on the screen is not counted.
-    const unanswered = needs.items.filter(({ approval }) => !approval || !chats.isAsking(approval.approvalId));
+    // What is on the screen is not counted: an approval's card, and the changes of a chat that is showing.
+    const unanswered = needs.items.filter(({ approval, kind, sessionId = "" }) =>
+      approval ? !chats.isAsking(approval.approvalId) : kind !== "review" || !chats.isShowing(sessionId),
+    );
     // A turn that has left something to review counts once, and so do the workers that report to the Router.
     const unread = [...unseen.ids].filter((id) =>
       id === ROUTER_ID ? !unanswered.length : !unanswered.some(({ sessionId }) => sessionId === id),

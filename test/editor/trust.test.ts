@@ -1,5 +1,7 @@
+import assert from "node:assert/strict";
 import { request as httpRequest } from "node:http";
 import { openEditor } from "../support/editor/editor";
+import { takePageErrors } from "../support/editor/page-errors";
 import { callTool, say } from "../support/model/script";
 import { serve } from "../support/samples";
 
@@ -35,5 +37,6 @@ describe("the editor's own settings", () => {
     await button("Trust this folder").waitFor({ state: "detached" });
     await button("Allow once").press("Enter"); // The trust editor may lie over the whole window.
     await sees("Done.");
+    assert.deepEqual(takePageErrors(page), []);
   });
 });
