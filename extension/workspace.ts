@@ -17,14 +17,24 @@ export function projectFolders(): string[] {
   return (vscode.workspace.workspaceFolders ?? []).flatMap(({ uri }) => (uri.scheme === "file" ? uri.fsPath : []));
 }
 
+/** The choice that is being saved. It must hold for a message that is sent meanwhile. */
+let savingChoice: { isOn: boolean } | undefined;
+
 export function wantsWorktree(): boolean {
-  return projectFolder() !== undefined && vscode.workspace.getConfiguration("tiller").get("autoWorktree", false);
+  if (projectFolder() === undefined) return false;
+  return savingChoice?.isOn ?? vscode.workspace.getConfiguration("tiller").get("autoWorktree", false);
 }
 
 /** Writes the workspace's value if it has one, because that overrides the user's. Otherwise it writes the user's. */
 export async function setWantsWorktree(isOn: boolean): Promise<void> {
   const settings = vscode.workspace.getConfiguration("tiller");
-  await settings.update("autoWorktree", isOn, settings.inspect("autoWorktree")?.workspaceValue === undefined);
+  const choice = { isOn };
+  savingChoice = choice;
+  try {
+    await settings.update("autoWorktree", isOn, settings.inspect("autoWorktree")?.workspaceValue === undefined);
+  } finally {
+    if (savingChoice === choice) savingChoice = undefined;
+  }
 }
 
 /** Sets context keys for the `when` clauses in package.json, each as `tiller.NAME`. */

@@ -41,9 +41,9 @@ export interface ChatDependencies {
 
 /** `own` is the session of the chat that asks. The board and the reader have none. */
 export function chatActions(
-  { server, setup, drafts, current, changes, rewind, terminals }: ChatDependencies,
+  { server, setup, drafts, current, rewind, terminals }: ChatDependencies,
   own?: FollowedSession,
-): Omit<ChatActions, "ready" | "typed" | "press"> {
+): Omit<ChatActions, "ready" | "typed" | "reportFocus" | "press"> {
   const session = (): FollowedSession => own ?? current.active;
 
   /** Commands act on the current session, so the chat that asks for one becomes the current one first. */
@@ -110,9 +110,6 @@ export function chatActions(
       await vscode.commands.executeCommand("tiller.reviewSession", { sessionId });
     },
     focused: async () => makeCurrent(),
-    async reportFocus(hasFocus, isTyping) {
-      if (own === current.sidebar) changes.chatFocus.fire({ hasFocus, isTyping });
-    },
     copy: async (text) => vscode.env.clipboard.writeText(text),
     setAutoWorktree: setWantsWorktree,
     reconnect: async () => server.connect(),

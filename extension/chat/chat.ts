@@ -17,6 +17,7 @@ interface ChatEvents {
 
 /** One chat, in the sidebar or in a tab. Its webview owns no state, so it is sent everything again whenever it loads. */
 export class Chat extends DisposableStore {
+  hasFocus = false;
   private readonly stateFeed: ExtensionStateFeed;
   private readonly actions: Omit<ChatActions, "press">;
   private container: vscode.WebviewView | vscode.WebviewPanel | undefined;
@@ -37,6 +38,12 @@ export class Chat extends DisposableStore {
       ...chatActions(dependencies, session),
       ready: () => this.sendInitialState(),
       typed: async () => events.typed(),
+      reportFocus: async (hasFocus, isTyping) => {
+        if (session === dependencies.current.sidebar) dependencies.changes.chatFocus.fire({ hasFocus, isTyping });
+        if (hasFocus === this.hasFocus) return;
+        this.hasFocus = hasFocus;
+        events.visibleChanged();
+      },
     };
     this.own(
       this.stateFeed,
@@ -87,6 +94,7 @@ export class Chat extends DisposableStore {
       container.onDidDispose(() => {
         this.container = undefined;
         this.isLoaded = false;
+        this.hasFocus = false;
         this.events.visibleChanged();
       }),
     );

@@ -67,6 +67,10 @@ export class Chats extends DisposableStore {
     );
   }
 
+  get hasFocus(): boolean {
+    return [...this.chats.values()].some((chat) => chat.hasFocus);
+  }
+
   isShowing(sessionId: string): boolean {
     return [...this.chats.values()].some((chat) => chat.isShowing(sessionId));
   }

@@ -12,15 +12,19 @@ import type { FollowedSession } from "../sessions/followed-session";
 
 const REPLY_MS = 15_000;
 
-/** The inline edits of one file, from the first request until nothing of them waits for review. */
+/** The inline edits of one file, from the first request on. */
 export class InlineEdit extends DisposableStore {
   private readonly changed = this.emitter();
   /** Fires when `isWorking` has changed. */
   readonly onDidChange = this.changed.event;
   private readonly finished = this.emitter();
+  /** Fires when nothing waits for review any more. */
   readonly onDidFinish = this.finished.event;
+  private readonly edited = this.emitter();
+  readonly onDidEdit = this.edited.event;
 
   isWorking = false;
+  isFinished = false;
   private endProgress: (() => void) | undefined;
   private hasEdited = false;
   private reply = "";
@@ -41,7 +45,8 @@ export class InlineEdit extends DisposableStore {
         const { files, problem, session: asOf } = changes.latest ?? {};
         // A list that was loaded before the last edit is out of date.
         const isCurrent = asOf?.seq === session.state?.seq;
-        if (files?.length === 0 && !problem && isCurrent && !this.isWorking) this.finished.fire();
+        this.isFinished = files?.length === 0 && !problem && isCurrent && !this.isWorking;
+        if (this.isFinished) this.finished.fire();
       }),
     );
   }
@@ -74,6 +79,7 @@ export class InlineEdit extends DisposableStore {
     if (event.type === "turn.waitingForKey")
       this.offerChat(t("The inline edit needs an API key for {0}.", event.provider));
     if (event.type !== "turn.ended" || event.status === "cancelled") return;
+    if (this.hasEdited && !event.error) this.edited.fire();
     if (event.error) this.offerChat(t("The inline edit failed. {0}", translateMessage(event.error.message)));
     else if (!this.hasEdited) this.offerChat(t("Tiller changed nothing. {0}", this.reply));
     // An edit speaks for itself, so its last sentence goes only to the status bar.

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { describeRange } from "../../shared/state/wording";
 import { DisposableStore } from "../disposable-store";
+import { WORKTREE_SCHEME } from "../editor/paths";
 import { t } from "../l10n";
 import type { Commands } from "../notify";
 import type { Changes } from "../review/changes";
@@ -11,13 +12,16 @@ import { setContext, workspace } from "../workspace";
 import { InlineEdit } from "./inline-edit";
 
 const STORED = "inlineEdits";
+const SAVE_MS = 500;
 
 /** Changes selected code on request. The result is a session's change, so the review's buttons keep or undo it. */
 export class InlineEdits extends DisposableStore {
   /** By the file's URI. */
   private readonly edits = new Map<string, InlineEdit>();
-  /** The last request, until the server has stored it. It is offered again after an error or a dismissed box. */
+  /** The last request, until its edit is made. It is offered again after a failure, a stop or a dismissed box. */
   private unsent = "";
+
+  private readonly saveSoon = this.throttled(SAVE_MS, () => this.save());
 
   readonly commands: Commands = {
     "tiller.inlineEdit": () => this.start(),
@@ -36,6 +40,7 @@ export class InlineEdits extends DisposableStore {
       this.follow(vscode.Uri.parse(uri), sessionId, { isNew: false });
     if (this.edits.size) server.connect();
     this.own(
+      changes.onDidChange(() => this.saveSoon()),
       { dispose: () => this.edits.forEach((edit) => edit.dispose()) },
       vscode.window.onDidChangeActiveTextEditor(() => this.updateContext()),
       // An edit has no chat of its own, so it moves to the sidebar when the user opens it.
@@ -53,16 +58,21 @@ export class InlineEdits extends DisposableStore {
     const editor = vscode.window.activeTextEditor;
     if (!editor) throw new Error(t("Open a file, and select the code to change."));
     const { document } = editor;
+    if (document.uri.scheme === WORKTREE_SCHEME)
+      throw new Error(
+        t("An inline edit works only in your own files. Select the code, and ask in this worktree's chat."),
+      );
     if (document.uri.scheme !== "file")
       throw new Error(t("An inline edit needs a file of your own on the disk. Save this one first."));
     const text = await this.ask(`${basename(document.fileName)}:${describeRange(selectionIn(editor))}`);
     if (!text) return;
     // The selection is read again, because the user may have edited the file or selected more while the box was open.
     const request = { ...workspace(), path: document.uri.fsPath, selection: selectionIn(editor), text };
-    const earlier = this.edits.get(document.uri.toString())?.session.id;
+    const last = this.edits.get(document.uri.toString());
+    if (last?.isFinished) this.release(last);
+    const earlier = last?.isFinished ? undefined : last?.session.id;
     const model = this.current.state?.kind === "chat" ? (this.current.state.model ?? undefined) : undefined;
     const { sessionId } = await this.server.request("inlineEdit/start", { ...request, model, sessionId: earlier });
-    this.unsent = "";
     if (!this.current.find(sessionId)) this.follow(document.uri, sessionId, { isNew: true });
   }
 
@@ -85,7 +95,11 @@ export class InlineEdits extends DisposableStore {
     const session = this.current.follow(sessionId);
     const edit = new InlineEdit(this.server, session, this.changes.of(session), file, isNew);
     edit.onDidChange(() => this.updateContext());
-    edit.onDidFinish(() => this.release(edit));
+    edit.onDidEdit(() => (this.unsent = ""));
+    // The last one to finish is still followed, so that its change is under review again if the user takes a decision back.
+    edit.onDidFinish(() => {
+      for (const other of this.edits.values()) if (other !== edit && other.isFinished) this.release(other);
+    });
     this.edits.set(file.toString(), edit);
     this.save();
     void session.resubscribe();
@@ -100,7 +114,9 @@ export class InlineEdits extends DisposableStore {
   }
 
   private save(): void {
-    const ids = [...this.edits].flatMap(([uri, { session }]) => (session.id ? [[uri, session.id]] : []));
+    const ids = [...this.edits].flatMap(([uri, { session, isFinished }]) =>
+      session.id && !isFinished ? [[uri, session.id]] : [],
+    );
     void this.workspaceState.update(STORED, Object.fromEntries(ids));
   }
 

@@ -6,7 +6,6 @@ import type { UnattributedFile } from "../../shared/protocol/file-changes";
 import { firstOf } from "../../shared/state/wording";
 import { t, tCount } from "../l10n";
 import { confirm, inform, whileBusy, type Commands } from "../notify";
-import type { Server } from "../server/server";
 import type { AllChanges } from "./all-changes";
 import { blockOf } from "./blocks";
 import type { Changes } from "./changes";
@@ -29,12 +28,7 @@ interface Target {
   file?: ListedFile;
 }
 
-export function reviewCommands(
-  server: Server,
-  changes: Changes,
-  decisions: Decisions,
-  allChanges: AllChanges,
-): Commands {
+export function reviewCommands(changes: Changes, decisions: Decisions, allChanges: AllChanges): Commands {
   const navigation = new Navigation(changes);
   let isDecidingByKey = false;
 
@@ -44,11 +38,20 @@ export function reviewCommands(
   ): (target?: Target) => Promise<void> {
     return async (target) => {
       const editor = target?.ofEditor ? vscode.window.activeTextEditor : undefined;
-      const sessionId = editor ? matchesIn(changes, editor.document)[0]?.changes.session.sessionId : target?.sessionId;
+      const sessionId = editor ? sessionIn(editor) : target?.sessionId;
       const latest = await whileBusy(changes.require(sessionId).read(isSince));
       if (latest.files.length) await act(latest);
       else if (!isSince) void inform(t("This session has no changes waiting."));
     };
+  }
+
+  /** The session that has changed the editor's file. If several have, the cursor must say which. */
+  function sessionIn({ document, selection }: vscode.TextEditor): string | undefined {
+    const matches = matchesIn(changes, document);
+    if (matches.length < 2) return matches[0]?.changes.session.sessionId;
+    const shown = hunkAt(hunksIn(changes, document), selection.active.line);
+    if (shown) return shown.changes.session.sessionId;
+    throw new Error(t("Several chats have changed this file. Put the cursor on a change of the one that you mean."));
   }
 
   async function decideOn(action: Action, hunks: ShownHunk[]): Promise<boolean> {
@@ -68,13 +71,14 @@ export function reviewCommands(
   }
 
   async function decideAtCursor(action: Action): Promise<void> {
+    // The list may not yet have what the user has just typed.
+    const { document } = hunksInEditor().editor;
+    for (const match of document.isDirty ? matchesIn(changes, document) : [])
+      await changes.require(match.changes.session.sessionId).read();
     const { editor, hunks } = hunksInEditor();
     const cursor = editor.selection.active.line;
-    const isVisible = ({ line }: ShownHunk): boolean =>
-      editor.visibleRanges.some(({ start, end }) => start.line <= line && line <= end.line);
-    const target = hunks.find(
-      (shown) => (hunks.length === 1 && isVisible(shown)) || (shown.line <= cursor && cursor <= shown.lastLine),
-    );
+    // An edit of the cursor's line leaves the cursor on the line after it.
+    const target = hunkAt(hunks, cursor) ?? (hunks.length === 1 ? hunkAt(hunks, cursor - 1) : undefined);
     if (target) {
       if (await decideOn(action, [target])) await navigation.goOnFrom(target, editor);
       return;
@@ -149,6 +153,7 @@ export function reviewCommands(
     // Sessions that work in place get the same commands under other ids, because a command's title cannot vary.
     "tiller.keepAll": applyAll,
     "tiller.undoAll": discardAll,
+    "tiller.takeBack": (target?: Target) => decisions.takeBack(target?.sessionId),
     "tiller.dismissReviewNote": ({ sessionId }: Target) => changes.require(sessionId).dismiss(),
 
     async "tiller.reviewFile"({ sessionId, path, line }: { sessionId: string; path: string; line?: number }) {
@@ -170,12 +175,11 @@ export function reviewCommands(
       await saveWorktreeFiles((await changes.require(sessionId).read(false)).session);
       await vscode.commands.executeCommand("tiller.landSession", { sessionId });
     },
-
-    async "tiller.takeBack"(target?: Target) {
-      const { session } = await changes.require(target?.sessionId).read(false);
-      await whileBusy(server.request("diff/undo", { sessionId: session.sessionId, confirm: true }));
-    },
   };
+}
+
+function hunkAt(hunks: ShownHunk[], cursor: number): ShownHunk | undefined {
+  return hunks.find(({ line, lastLine }) => line <= cursor && cursor <= lastLine);
 }
 
 function idsOf(files: ChangedFile[]): string[] {

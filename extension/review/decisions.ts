@@ -6,9 +6,10 @@ import type { Resolution } from "../../shared/features/review/protocol";
 import { describeSwitch } from "../../shared/features/review/wording";
 import { isKind } from "../../shared/protocol/errors";
 import type { SessionState } from "../../shared/protocol/session";
+import { DisposableStore } from "../disposable-store";
 import { isOnDisk, realPathOf } from "../editor/paths";
 import { t } from "../l10n";
-import { confirm, whileBusy } from "../notify";
+import { confirm, reportError, whileBusy } from "../notify";
 import type { Server } from "../server/server";
 import type { CurrentSession } from "../sessions/current-session";
 import type { AllChanges } from "./all-changes";
@@ -24,16 +25,42 @@ interface Options {
   resolutions?: Resolution[];
 }
 
-export class Decisions {
+export class Decisions extends DisposableStore {
   /** Each entry is a session's id and a branch on which the user has agreed to apply that session's changes. */
   private readonly agreedBranches = new Set<string>();
+  /** The session of each decision since the user last went to another chat. An inline edit's is never the current one. */
+  private decided: string[] = [];
+  /** The file that the last decision has changed back, with the text that it had before. */
+  private lastDiscard: { sessionId: string; document: vscode.TextDocument; text: string } | undefined;
 
   constructor(
     private readonly server: Server,
     private readonly current: CurrentSession,
     private readonly changes: Changes,
     private readonly allChanges: AllChanges,
-  ) {}
+  ) {
+    super();
+    this.own(
+      current.onDidUpdate((update) => {
+        if (!update || update.type === "snapshot") this.decided = [];
+      }),
+      // If the editor's undo brings a change back, it must be under review again, or it would pass as the user's own.
+      vscode.workspace.onDidChangeTextDocument(({ document, reason }) => {
+        const { lastDiscard } = this;
+        const isUndo = reason === vscode.TextDocumentChangeReason.Undo && lastDiscard?.document === document;
+        if (isUndo && document.getText() === lastDiscard.text) this.takeBack(lastDiscard.sessionId).catch(reportError);
+      }),
+    );
+  }
+
+  /** Undoes the last decision of a session. With none named, that is the session of the last decision. */
+  async takeBack(given?: string): Promise<void> {
+    const sessionId = given ?? this.decided.at(-1) ?? (await this.current.require()).sessionId;
+    this.lastDiscard = undefined;
+    await whileBusy(this.server.request("diff/undo", { sessionId, confirm: true }));
+    const index = this.decided.lastIndexOf(sessionId);
+    if (index >= 0) this.decided.splice(index, 1);
+  }
 
   /**
    * Asks for confirmation if the user's folder has switched branches since the work began. Returns false if they
@@ -59,6 +86,8 @@ export class Decisions {
     await saveWorktreeFiles(session);
     // The user may have switched branches in a terminal since the view was drawn.
     if (isApply && !isConfirmed && !(await this.confirmBranch(await own.read()))) return false;
+    const document = action === "diff/discard" && !worktree ? this.onlyDocumentOf(hunkIds) : undefined;
+    const discard = document && { sessionId, document, text: document.getText() };
     try {
       await whileBusy(
         this.server.request(action, { sessionId, confirm: true, hunkIds, ...(resolutions && { resolutions }) }),
@@ -70,6 +99,8 @@ export class Decisions {
       await showChatOf(this.current, sessionId);
       return false;
     }
+    this.decided.push(sessionId);
+    this.lastDiscard = discard;
     const { files, unattributed = [] } = await own.read();
     await closeFileDiffs(
       sessionId,
@@ -77,6 +108,16 @@ export class Decisions {
     );
     await this.allChanges.refresh();
     return true;
+  }
+
+  /** The open document that has all of these hunks, if there is one. */
+  private onlyDocumentOf(hunkIds: string[]): vscode.TextDocument | undefined {
+    return vscode.workspace.textDocuments.find(({ uri }) =>
+      this.changes.at(uri).some(({ side, file }) => {
+        const own = new Set(file.hunks.map(({ hunkId }) => hunkId));
+        return side === "after" && hunkIds.every((hunkId) => own.has(hunkId));
+      }),
+    );
   }
 }
 

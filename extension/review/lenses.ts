@@ -1,12 +1,16 @@
 // The review's buttons: those for a file at its top, and those for each hunk above it.
 
 import * as vscode from "vscode";
+import { revealHidden } from "../../shared/state/wording";
+import { truncate } from "../../shared/util/truncate";
 import { DISK_SCHEMES } from "../editor/paths";
 import { t } from "../l10n";
 import { isAllChangesVisible, type AllChanges } from "./all-changes";
 import type { Changes } from "./changes";
 import { SCHEME } from "./diff-uris";
 import { hunksIn, isInOrdinaryEditor, type ShownHunk } from "./shown-hunks";
+
+const MAX_TITLE = 30;
 
 export function showLenses(changes: Changes, allChanges: AllChanges): vscode.Disposable {
   const changed = new vscode.EventEmitter<void>();
@@ -50,9 +54,10 @@ export function showLenses(changes: Changes, allChanges: AllChanges): vscode.Dis
     // The buttons for the file are also those for its only hunk, where the two would share a row.
     if (hunks.length === 1 && first.line === top) return ofFile;
 
+    const isShared = hunks.some((shown) => shown.changes !== first.changes);
     const ofHunks = hunks.flatMap((shown, index) => {
       const { line, changes: own } = shown;
-      const { sessionId, worktree } = own.session;
+      const { sessionId, worktree, title } = own.session;
       const count = t("{0} of {1}", index + 1, hunks.length);
       const steps = [
         lens(line, `$(arrow-up) ${t("Previous")}`, "previousChange", { document, line }),
@@ -63,6 +68,9 @@ export function showLenses(changes: Changes, allChanges: AllChanges): vscode.Dis
         lens(line, `$(discard) ${worktree ? t("Discard") : t("Undo")}`, "discardHunk", { hunks: [shown] }),
         isOrdinary ? lens(line, count, "reviewFile", { ...file, sessionId, line }, t("Open Diff")) : lens(line, count),
         ...(hunks.length > 1 || files.length > 1 ? steps : []),
+        ...(isShared
+          ? [lens(line, t("From “{0}”", revealHidden(truncate(title, MAX_TITLE)).replaceAll("$(", "$ (")))]
+          : []),
       ];
     });
     return [...ofFile, ...ofHunks];

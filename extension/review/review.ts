@@ -36,6 +36,7 @@ export class Review extends DisposableStore {
     this.own(
       ...parts,
       allChanges,
+      decisions,
       serveDiffDocuments(server, changes),
       decorateHunks(changes),
       showLenses(changes, allChanges),
@@ -43,7 +44,7 @@ export class Review extends DisposableStore {
     this.commands = {
       ...Object.fromEntries(parts.flatMap(({ commands }) => Object.entries(commands))),
       ...branchCommands(server, current, forms),
-      ...reviewCommands(server, changes, decisions, allChanges),
+      ...reviewCommands(changes, decisions, allChanges),
     };
   }
 }

@@ -120,7 +120,8 @@ export class SessionChanges extends DisposableStore {
     }
     const type = update?.type === "event" && update.event.type;
     if (type === "changes.kept") this.hasKept = true;
-    if (type === "changes.undone" || (type === "turn.started" && this.hasKept)) this.dismiss();
+    if (type === "changes.undone" || (this.hasKept && (type === "turn.started" || type === "checkpoint.restored")))
+      this.dismiss();
     if (update?.type === "snapshot" || (update?.type === "event" && MAY_CHANGE_FILES.test(update.event.type)))
       this.refreshSoon();
   }

@@ -12,6 +12,7 @@ import type { Server } from "../server/server";
 const KINDS: SessionKind[] = ["chat", "worker", "router", "assistant", "manager"];
 
 interface Chats {
+  hasFocus: boolean;
   isShowing(sessionId: string): boolean;
   onDidChangeVisible: vscode.Event<void>;
 }
@@ -81,7 +82,9 @@ export class UnseenTurns extends DisposableStore {
 
   private isSeen(sessionId: string): boolean {
     const isOnBoard = sessionId === ROUTER_ID && this.board.isShowing();
-    return vscode.window.state.focused && (isOnBoard || this.chats.isShowing(sessionId));
+    // In a browser the window may count as unfocused while one of its webviews has the keyboard.
+    const isPresent = vscode.window.state.focused || this.chats.hasFocus;
+    return isPresent && (isOnBoard || this.chats.isShowing(sessionId));
   }
 
   private forgetSeen(): void {

@@ -214,17 +214,22 @@ function itemsOf(event: SessionEvent): TranscriptItem[] {
       const exception = kept.length > 0 && t("Where they conflicted with yours in {0}, yours stayed.", filesOf(kept));
       return notice([applied, exception, next].filter(Boolean).join(" "), { of: "review" });
     }
-    case "changes.discarded":
-      return notice(
-        t(event.dropped ? "Discarded some changes to {0}." : "Discarded the changes to {0}.", filesOf(event.paths)),
-        { of: "review" },
-      );
+    case "changes.discarded": {
+      // In place the button says Undo, and "discard" is the word for a worktree's changes.
+      const text = event.baselines
+        ? t(
+            event.dropped ? "Removed some of Tiller's changes from {0}." : "Removed Tiller's changes from {0}.",
+            filesOf(event.paths),
+          )
+        : t(event.dropped ? "Discarded some changes to {0}." : "Discarded the changes to {0}.", filesOf(event.paths));
+      return notice(text, { of: "review" });
+    }
     case "changes.undone": {
       const files = filesOf(event.paths);
       const texts = {
         apply: t("Undid applying {0}.", files),
         keep: t("Undid keeping {0}.", files),
-        discard: t("Undid discarding {0}.", files),
+        discard: t("Brought back the changes to {0}.", files),
       };
       return notice(texts[event.what]);
     }

@@ -19,7 +19,7 @@ describe("a session that works in place, in the editor", () => {
       say("Right reply."),
       callTools(editLine("a.txt", 4, "four")),
       say("Spelled out."),
-      say("It is only text."),
+      say("It is only text, at a.txt:4."),
     ]),
   });
   /** The chat in the sidebar, and that in the nth tab. */
@@ -192,12 +192,24 @@ describe("a session that works in place, in the editor", () => {
     await lens("Undo").last().waitFor();
     await editor.screenshot("inline-edit");
     await editor.reload();
-    await lens("Undo").last().click();
+    await lens("Undo").click();
+    await line("line 4.").click();
+    await lens("Undo").waitFor({ state: "detached" });
+    // The editor's undo, and then the review's, each put the change back under review.
+    await page.keyboard.press("Control+Z");
+    await lens("Keep").click();
+    await lens("Keep").waitFor({ state: "detached" });
+    await editor.command("Tiller: Undo Last Review Action");
+    await lens("Undo").click();
     await line("line 4.").click();
 
     await page.keyboard.press("Alt+K");
     await editor.answer("what is this?");
-    await toast("Tiller changed nothing. It is only text.").getByRole("button", { name: "Open in Chat" }).click();
-    await editor.sees("It is only text.");
+    await toast("Tiller changed nothing. It is only text").getByRole("button", { name: "Open in Chat" }).click();
+    await editor.chat.getByRole("link", { name: "a.txt:4" }).waitFor();
+    await line("line 4.").click();
+    await page.keyboard.press("Alt+K");
+    await page.getByText("Edit a.txt:4 with Tiller").waitFor();
+    assert.equal(await page.locator(".quick-input-widget input[type=text]").inputValue(), "what is this?");
   });
 });

@@ -76,6 +76,17 @@ describe("committing in the user's own folder", () => {
     assert.equal(app.stored("HEAD:a.txt"), lines({ 5: "agent 5", 10: "again" }));
   });
 
+  it("takes a hunk that the editor's undo had brought back before its discard was undone", async () => {
+    await using app = await inPlace({ "a.txt": lines() });
+    await app.act(editLine("a.txt", 5, "five"), editLine("a.txt", 15, "fifteen"));
+    const both = app.readFile("a.txt");
+    await app.request("diff/discard", { ...app.sure, hunkIds: (await app.hunkIds()).slice(1) });
+    app.writeFile("a.txt", both);
+    await app.request("diff/undo", app.sure);
+    await app.commit();
+    assert.equal(app.stored("HEAD:a.txt"), both);
+  });
+
   it("takes lines that are mixed with the user's only when asked, and none of their others even then", async () => {
     await using app = await inPlace({ "a.txt": lines(), "b.txt": lines(), "c.txt": lines(), "d.txt": lines() });
     app.writeFile("a.txt", lines({ 2: "mine", 19: "private" }));

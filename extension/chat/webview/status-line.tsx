@@ -40,7 +40,7 @@ export function StatusLine(): ReactNode {
             {t("{0} tokens", shortNumber(tokens))} · {describeCost(usage.costUsd, usage.isEstimate)}
           </span>
           <button className="row usage" onClick={() => attempt(sendCommand("/context"))}>
-            {context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
+            {context.tokens > 0 && context.window && <meter value={context.tokens} max={context.window} aria-hidden />}
             {describeContext(context)}
           </button>
           <span>{t("{0} cached", percent.format(usage.cacheReadTokens / (usage.inputTokens || 1)))}</span>

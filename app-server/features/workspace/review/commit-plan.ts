@@ -126,10 +126,21 @@ export async function openRepository(
   return { checkout, gitFolder, branch, head, headTree };
 }
 
-/** An undo or a restore counts as a change too, which cancels an earlier one. Keeping a change makes no difference. */
+/**
+ * A discard or a restore counts as a change too, which cancels an earlier one. Keeping a change makes no difference. A
+ * discard that was undone is left out, since its undo writes nothing if the editor's own undo has come first.
+ */
 async function changesByName({ store }: Services, state: SessionState, root: string): Promise<Map<string, Change[]>> {
+  const decisions = await store.eventsOfType(state.sessionId, ["changes.discarded", "changes.undone"]);
+  const undone = new Set(decisions.map((event) => event.type === "changes.undone" && event.ofSeq));
+  const discards = new Set(
+    decisions.map((event) => event.type === "changes.discarded" && !undone.has(event.seq) && event.undoSeq),
+  );
+  const records = await readRecords(store, state.sessionId, ["files.changed"]);
   const byName = new Map<string, Change[]>();
-  for (const { seq, at, origin, changes } of await readRecords(store, state.sessionId, ["files.changed"]))
+  for (const { seq, at, origin, changes } of records.filter(
+    ({ seq, origin }) => origin !== "review" || discards.has(seq),
+  ))
     for (const change of changes.filter(({ path }) => within(root, path))) {
       const name = displayPath(root, change.path);
       const known = byName.get(name) ?? [];

@@ -137,7 +137,7 @@ function MoreActions({ panel }: { panel: ChangesPanel }): ReactNode {
           <button onClick={() => run(panel, "openPullRequest")}>{t("Pull request…")}</button>
         </>
       )}
-      <button onClick={() => run(panel, "takeBack")}>{t("Undo last action")}</button>
+      <button onClick={() => run(panel, "takeBack")}>{t("Undo the last review action")}</button>
     </div>
   );
 }

@@ -5,7 +5,7 @@ import { describeRange } from "../../../../shared/state/wording";
 import { fileNameOf, Icon, IconButton, isComposing } from "../../../page/webview/controls";
 import { t } from "../../../page/webview/l10n";
 import { Problem } from "../../../page/webview/problem";
-import { useDraft } from "../drafts";
+import { NEW_CHAT, useDraft } from "../drafts";
 import { host } from "../host";
 import { canStop, stop } from "../keys";
 import { attempt, useChat } from "../store";
@@ -54,6 +54,7 @@ export function Composer(): ReactNode {
   const [recalled, setRecalled] = useState<string>();
   /** Enter may have to wait for the suggestions or the server, and the next one waits its turn. */
   const entering = useRef<Promise<unknown>>(undefined);
+  const lastSentTo = useRef<string>(undefined);
   const completable = draft === recalled ? undefined : completableAt(draft, caret);
   const suggestions = useSuggestions(completable?.typed, complete);
   const modeKey = useModeKey();
@@ -82,17 +83,20 @@ export function Composer(): ReactNode {
 
   async function send(isPlainText = false): Promise<void> {
     setSending(true);
+    lastSentTo.current = undefined;
     const typed = textOf(currentScope());
     const outcome = await sendDraft(Boolean(selection.label), isPlainText).finally(() => setSending(false));
     setUnknown(outcome.unknownCommand ? { draft: typed, message: outcome.unknownCommand } : undefined);
-    if (outcome.isSent) selection.leaveOut();
+    if (!outcome.isSent) return;
+    selection.leaveOut();
+    lastSentTo.current = currentScope();
   }
 
   function inTurn(work: () => Promise<void>): void {
     const scope = currentScope();
-    const done = entering.current
-      ? entering.current.then(() => (scope === currentScope() ? work() : undefined))
-      : work();
+    // A new chat is the same chat once its first message has given it a session.
+    const isSameChat = (): boolean => currentScope() === (scope === NEW_CHAT ? (lastSentTo.current ?? scope) : scope);
+    const done = entering.current ? entering.current.then(() => (isSameChat() ? work() : undefined)) : work();
     const settled = Promise.allSettled([done]).then(() => {
       if (entering.current === settled) entering.current = undefined;
     });

@@ -61,7 +61,9 @@ export function SessionRow({ session, namesProject }: { session: SessionSummary;
         <small className="when">{(isToday ? TIME : DAY).format(activeAt)}</small>
         {(isUnapplied ?? details.length > 0) && (
           <small className="detail">
-            {isUnapplied && <span className="mark">{t("Not applied")}</span>} {details.join(" · ")}
+            {isUnapplied && <span className="mark">{t("Not applied")}</span>}
+            {isUnapplied && details.length > 0 && " · "}
+            {details.join(" · ")}
           </small>
         )}
         {excerpt && (

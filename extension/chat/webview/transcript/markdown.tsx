@@ -3,6 +3,7 @@ import { useDeferredValue, useEffect, useMemo, useRef, type MouseEvent, type Rea
 import { host } from "../host";
 import { t } from "../../../page/webview/l10n";
 import { attempt, sendCommand } from "../store";
+import { linkFiles } from "./link-files";
 import { fileReferenceOf, renderMarkdown } from "./render-markdown";
 
 export const COPIED_MS = 1500;
@@ -24,25 +25,6 @@ export function Markdown({ text, isStreaming, command }: MarkdownProps): ReactNo
     attempt(linkFiles(root.current));
   }, [html, isStreaming, command]);
   return <div className="markdown" ref={root} onClick={onClick} dangerouslySetInnerHTML={html} />;
-}
-
-/**
- * Turns inline code into a link if it names a file that exists. The check is needed because `item.price` looks like a
- * file name too.
- */
-async function linkFiles(root: HTMLElement): Promise<void> {
-  const named = [...root.querySelectorAll(":not(pre, a) > code")].flatMap((code) => {
-    const path = fileReferenceOf(code.textContent)?.path;
-    return path && /[./]/.test(path) ? [{ code, path }] : [];
-  });
-  if (!named.length) return;
-  const existing = new Set(await host.existingFiles(named.map(({ path }) => path)));
-  for (const { code } of named.filter(({ path }) => existing.has(path))) {
-    const link = Object.assign(document.createElement("a"), { href: "#" });
-    link.dataset.file = code.textContent;
-    code.replaceWith(link);
-    link.append(code);
-  }
 }
 
 /** `/context` ends each result's line with the command that drops it, which the chat shows as a link. */

@@ -23,7 +23,7 @@ export function assistantTools({ services, state, agent, environment }: Step, dr
     const paths = (await services.store.projects.all()).map(({ path }) => path);
     if (named && paths.includes(named)) return Catalog.load(services, named);
     throw new ToolError(
-      `Name the project that the user means, and ask if they have not said. Registered: ${paths.join(", ") || "none; the Sessions view adds one"}.`,
+      `Name the project that the user means, and ask if they have not said. Registered: ${paths.join(", ") || "none; opening a folder adds one"}.`,
     );
   }
 
