@@ -11,7 +11,7 @@ import { textTail } from "../../shared/util/truncate";
 import type { FoundSymbol } from "../chat/composer-messages";
 import { projectFolder, projectFolders } from "../workspace";
 import { problemsIn } from "./language";
-import { isOnDisk, pathOf } from "./paths";
+import { pathOf } from "./paths";
 
 const MAX_PROBLEMS = 200;
 const MAX_TERMINAL_CHARACTERS = 20_000;
@@ -64,7 +64,10 @@ function pathNamed(name: string): string | undefined {
 
 async function workspaceSymbols(query: string): Promise<vscode.SymbolInformation[]> {
   const symbols = await ask<vscode.SymbolInformation>("vscode.executeWorkspaceSymbolProvider", query);
-  return symbols.filter((symbol) => isOnDisk(symbol.location.uri) && IDENTIFIER.test(nameOf(symbol)));
+  // A language server also knows the files that were opened from outside the workspace, such as a worktree's copies.
+  return symbols.filter(
+    (symbol) => vscode.workspace.getWorkspaceFolder(symbol.location.uri) && IDENTIFIER.test(nameOf(symbol)),
+  );
 }
 
 /** The file's own symbols have the range of the whole definition, while a workspace symbol may have only its name's. */

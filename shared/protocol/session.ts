@@ -128,6 +128,10 @@ export const SessionSummary = z
     cwd: z.string(),
     branch: z.string().nullable(),
     isUnapplied: z.boolean().optional().describe("The session's worktree has changes that wait to be applied."),
+    isUnreviewed: z
+      .boolean()
+      .optional()
+      .describe("The session has changed files in place since the user last kept or undid any."),
     excerpt: Excerpt.optional(),
     status: SessionStatus,
     approval: Approval.pick({ approvalId: true, access: true, subject: true, asker: true }).nullable(),

@@ -58,6 +58,7 @@ export function summaryOf(state: SessionState): SessionSummary {
     cwd,
     branch: worktree && !worktree.isRemoved ? worktree.branch : null,
     ...(worktree && !worktree.isRemoved && state.hasChanges && { isUnapplied: true }),
+    ...(!worktree && state.hasChanges && { isUnreviewed: true }),
     status: statusOf(state),
     approval: first
       ? { approvalId: first.approvalId, access: first.access, subject: first.subject, asker: first.asker }

@@ -132,6 +132,15 @@ describe("Session Center", () => {
     );
   });
 
+  it("marks a chat whose edits in place have not been reviewed", async () => {
+    await using app = await startWork();
+    const isUnreviewed = async () => (await app.request("session/list", {})).items[0].isUnreviewed;
+    await app.act(write("a", "a"));
+    assert.equal(await isUnreviewed(), true);
+    await app.request("diff/apply", app.sure);
+    assert.equal(await isUnreviewed(), undefined);
+  });
+
   it("gives each fork and clone a title of its own", async () => {
     await using app = await startWork({ session: { title: "Cart" } });
     await app.run("go");

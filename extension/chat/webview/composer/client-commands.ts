@@ -16,11 +16,13 @@ const CLIENT_COMMANDS: Command[] = [
   { name: "new", description: t("Start a new chat. This one stays in the history."), run: startNewChat },
   { name: "model", description: t("Pick the model"), argumentHint: "[PROVIDER/MODEL]", run: chooseModel },
   { name: "resume", description: t("Open an earlier chat"), run: async () => setChat({ isInHistory: true }) },
-  { name: "rewind", description: t("Go back to a checkpoint"), run: rewind },
+  { name: "rewind", description: t("Go back to a checkpoint"), run: () => host.run("rewind") },
 ];
 
 export function withClientCommands(ofServer: SlashCommandInfo[]): Command[] {
-  return [...ofServer, ...CLIENT_COMMANDS.filter(({ name }) => !commandNamed(name, ofServer))];
+  const { view } = getChat();
+  const offered = CLIENT_COMMANDS.filter(({ name }) => name !== "rewind" || !view || canBranch(view.state));
+  return [...ofServer, ...offered.filter(({ name }) => !commandNamed(name, ofServer))];
 }
 
 export function commandNamed(typed: string, commands: Command[]): Command | undefined {
@@ -31,10 +33,4 @@ export function commandNamed(typed: string, commands: Command[]): Command | unde
 async function startNewChat(text: string): Promise<void> {
   await host.openSession();
   addToDraft(NEW_CHAT, text);
-}
-
-async function rewind(): Promise<void> {
-  const { view } = getChat();
-  if (view && !canBranch(view.state)) throw new Error(t("{0} does not work in this conversation.", "/rewind"));
-  await host.run("rewind");
 }

@@ -14,15 +14,24 @@ import { useSessions, type Filter, type Listing } from "./use-sessions";
 
 const MAX_QUERY_CHARACTERS = 500;
 
-/** The page opens as it was left, so that the user can go through the results one by one. */
-const lastSearch: { typed: string; chosen?: Filter } = { typed: "" };
+/** A user who comes back soon is going through the results one by one. One who comes back later wants the whole list. */
+const SEARCH_KEPT_MS = 60_000;
+let lastSearch: { typed: string; chosen?: Filter; leftAt: number } | undefined;
+
+function recentSearch(): typeof lastSearch {
+  return lastSearch && Date.now() - lastSearch.leftAt < SEARCH_KEPT_MS ? lastSearch : undefined;
+}
+
+function keepSearch(typed: string, chosen: Filter | undefined): void {
+  lastSearch = { typed, chosen, leftAt: Date.now() };
+}
 
 /** The page that lists and searches the sessions. */
 export function History(): ReactNode {
   const folder = useChat(({ folder }) => folder);
-  const [typed, setTyped] = useState(lastSearch.typed);
-  const [chosen, setChosen] = useState(lastSearch.chosen);
-  useEffect(() => void Object.assign(lastSearch, { typed, chosen }), [typed, chosen]);
+  const [typed, setTyped] = useState(() => recentSearch()?.typed ?? "");
+  const [chosen, setChosen] = useState(() => recentSearch()?.chosen);
+  useEffect(() => () => keepSearch(typed, chosen), [typed, chosen]);
   const query = typed.trim() || undefined;
   const filter = { ...(chosen ?? { cwd: folder }), query };
   // Workers have a list of their own, or thirty finished tasks would fill the first page.

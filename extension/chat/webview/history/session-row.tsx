@@ -30,6 +30,7 @@ export function SessionRow({ session, namesProject }: { session: SessionSummary;
   const details = [caption, archived && t("Archived"), namesProject && fileNameOf(session.project), ...tags].filter(
     Boolean,
   );
+  const mark = (isUnapplied && t("Not applied")) ?? (session.isUnreviewed && t("Not reviewed"));
   const isToday = new Date(activeAt).toDateString() === new Date().toDateString();
   const isManaged = kind !== "subagent";
   const canArchive = isManaged && !archived && !isActive(status);
@@ -59,10 +60,10 @@ export function SessionRow({ session, namesProject }: { session: SessionSummary;
         <span className="clipped">{title}</span>
         {isUnseen && <span className="dot" role="img" aria-label={t("Unread")} />}
         <small className="when">{(isToday ? TIME : DAY).format(activeAt)}</small>
-        {(isUnapplied ?? details.length > 0) && (
+        {(mark ?? details.length > 0) && (
           <small className="detail">
-            {isUnapplied && <span className="mark">{t("Not applied")}</span>}
-            {isUnapplied && details.length > 0 && " · "}
+            {mark && <span className="mark">{mark}</span>}
+            {mark && details.length > 0 && " · "}
             {details.join(" · ")}
           </small>
         )}

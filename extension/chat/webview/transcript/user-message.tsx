@@ -91,6 +91,7 @@ function MessageEditor({ message, seq, text, onChange }: EditorProps): ReactNode
       <textarea
         aria-label={t("Edit your message")}
         autoFocus={document.hasFocus()}
+        ref={caretToEnd}
         value={text}
         onChange={({ target }) => onChange({ text: target.value, isOpen: true })}
         onKeyDown={(event) => sendOnEnter(event, () => canSend && attempt(send()))}
@@ -128,4 +129,8 @@ function Attached({ path, lines, text, image, comment, isRefused }: Message["att
       {comment && <p>{comment}</p>}
     </>
   );
+}
+
+function caretToEnd(field: HTMLTextAreaElement | null): void {
+  field?.setSelectionRange(field.value.length, field.value.length);
 }

@@ -81,7 +81,12 @@ function timesOf({ cron, at, timezone }: Schedule): Cron {
   try {
     times = new Cron(expression, { timezone });
   } catch (error) {
-    throw invalid(at ? `${advice}.` : `${advice} (${messageOf(error).replace(/^CronPattern: |\.$/g, "")}).`);
+    // Croner's own words help only if they name a field that is wrong.
+    throw invalid(
+      at || messageOf(error).includes("configuration format")
+        ? `${advice}.`
+        : `${advice} (${messageOf(error).replace(/^CronPattern: |\.$/g, "")}).`,
+    );
   }
   // Croner accepts both a date and a cron expression, so it would not notice that one was given for the other.
   if (Boolean(times.getOnce()) !== Boolean(at)) throw invalid(`${advice}.`);
