@@ -21,7 +21,7 @@ export async function retryMessage(hosts: Hosts, store: Store, state: SessionSta
   return newMessage(hosts, { ...fields, text: "Retry", expansion: RETRY_NOTE, attachments: [] });
 }
 
-/** The held messages are queued anew, so that they wake the session and its goal as a new message would. */
+/** The held messages are queued anew, so that they wake the session as a new message would. */
 export function requeueHeld(hosts: Hosts, { inbox, inboxHeld }: SessionState): Draft[] {
   const held = inboxHeld ? inbox.filter(({ source }) => source === "user") : [];
   return held.flatMap((message): Draft[] => [
