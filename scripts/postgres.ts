@@ -34,7 +34,7 @@ export async function freePort(): Promise<number> {
 }
 
 /** Sets up a server in `folder`. Data from an earlier run is kept. */
-export async function localPostgres(folder: string): Promise<LocalPostgres> {
+export async function localPostgres(folder: string, settings: string[] = []): Promise<LocalPostgres> {
   const programs = postgresPrograms();
   const port = await freePort();
   const data = join(folder, "data");
@@ -63,7 +63,7 @@ export async function localPostgres(folder: string): Promise<LocalPostgres> {
         const flags = ["-D", data, "-h", "127.0.0.1", "-p", String(port), "-k", "", "-N", "200"];
         let log = "";
         // The process is detached so that Ctrl-C does not stop it before its clients have drained.
-        child = spawn(join(programs, "postgres"), flags, {
+        child = spawn(join(programs, "postgres"), [...flags, ...settings.flatMap((one) => ["-c", one])], {
           ...options,
           detached: true,
           stdio: ["ignore", "ignore", "pipe"],

@@ -15,7 +15,9 @@ let databases = 0;
 export async function startPostgres() {
   this.timeout(600_000); // It may have to be installed.
   folder = mkdtempSync(join(tmpdir(), "tiller-postgres-"));
-  postgres = await localPostgres(folder);
+  // After a crash PostgreSQL would flush every test's database, which on a busy disk can outlast a request's wait for it.
+  // The tests crash only its processes, and that loses no write.
+  postgres = await localPostgres(folder, ["fsync=off"]);
   await postgres.start();
 }
 
