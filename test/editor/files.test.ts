@@ -126,7 +126,14 @@ describe("the agent and the editor's files", () => {
     it("is mentioned from the list, or by its name alone", async () => {
       const { chat, composer, sees, model } = editor;
       model.follow([say("Both are here.")]);
+      editor.writeFile("../elsewhere.ts", "export function priceElsewhere() {}\n");
+      await editor.page.keyboard.press("Control+P");
+      await editor.page.keyboard.insertText(editor.path("../elsewhere.ts"));
+      await editor.page.getByRole("option", { name: /^elsewhere\.ts/ }).click();
+      await editor.page.locator(".breadcrumbs-control", { hasText: "priceElsewhere" }).waitFor();
       await composer.pressSequentially("compare @label with @pric");
+      await chat.getByRole("option", { name: "price price.ts", exact: true }).waitFor();
+      assert.equal(await chat.getByRole("option", { name: /priceElsewhere/ }).count(), 0);
       await chat.getByRole("option", { name: "price price.ts", exact: true }).click();
       await composer.press("Enter");
       await sees("Both are here.");

@@ -17,14 +17,18 @@ describe("a worktree in the editor", () => {
       callTools(["Read", { file_path: "a.txt" }]),
       say("I have read it."),
     ]),
-    editorSettings: { "tiller.autoWorktree": true },
   });
 
   const worktreePath = () => /\nworktree (.*\/worktrees\/.*)/.exec(editor.git("worktree", "list", "--porcelain"))[1];
 
   it("lets the user edit a file of the worktree, which follows the disk", async () => {
     const { page, chat, line, model } = editor;
-    await editor.send("change a");
+    // The message goes while the tick is still being saved.
+    await editor.composer.fill("change a");
+    await chat.getByRole("checkbox", { name: /^Work in a git worktree/ }).evaluate((box) => {
+      box.click();
+      document.querySelector("button.send").click();
+    });
     await chat.getByRole("link", { name: "the file" }).click();
     await line("agent").click();
     await page.locator('.monaco-editor[data-uri^="tiller-worktree:"]').waitFor();
