@@ -132,6 +132,8 @@ describe("reviewing a worktree in the editor", () => {
     await sees("Resolved.");
     await button("Apply all").click();
     await editor.dialogButton("Apply").click();
+    // The buffer changes before the other files are written, so only the notice says that the apply is done.
+    await sees("Applied changes to 3 files.");
     await line("both").waitFor();
     assert.deepEqual([editor.readFile("a.txt"), editor.readFile("new.txt")], [lines({ 1: "one" }), "fresh\n"]);
     await button("Undo").click();
