@@ -3,6 +3,7 @@
 
 import * as vscode from "vscode";
 import { isKind } from "../../shared/protocol/errors";
+import { KeyedMutex } from "../../shared/util/keyed-mutex";
 import { DisposableStore } from "../disposable-store";
 import { t } from "../l10n";
 import { reportError } from "../notify";
@@ -51,7 +52,7 @@ export class AllChanges extends DisposableStore {
   private hasScrolled = false;
   private readonly topLines = new WeakMap<vscode.TextEditor, number>();
   private timer: NodeJS.Timeout | undefined;
-  private work: Promise<unknown> = Promise.resolve();
+  private readonly mutex = new KeyedMutex();
 
   constructor(
     private readonly server: Server,
@@ -110,9 +111,7 @@ export class AllChanges extends DisposableStore {
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.work.then(work);
-    this.work = result.catch(() => undefined);
-    return result;
+    return this.mutex.run("editor", work);
   }
 
   private onTabsChanged(): void {
